@@ -1,0 +1,1 @@
+//! The symbols, history, debugger and comparer of the ibidem PC emulator.

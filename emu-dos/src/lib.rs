@@ -1,0 +1,1 @@
+//! The DOS of the ibidem PC emulator.

@@ -1,0 +1,1 @@
+//! The board, BIOS and machine profiles of the ibidem PC emulator.

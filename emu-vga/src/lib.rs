@@ -1,0 +1,1 @@
+//! The display adapters of the ibidem PC emulator.

@@ -1,0 +1,3 @@
+//! The `ibidem` command.
+
+fn main() {}
