@@ -1,1 +1,7 @@
 //! The board, BIOS and machine profiles of the ibidem PC emulator.
+
+mod input;
+mod key;
+
+pub use input::{Input, InputQueue};
+pub use key::Key;
