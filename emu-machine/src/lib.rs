@@ -2,6 +2,7 @@
 
 mod input;
 mod key;
+pub mod script;
 
 pub use input::{Input, InputQueue};
 pub use key::Key;
