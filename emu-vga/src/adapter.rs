@@ -1,0 +1,280 @@
+//! A display adapter as the bus, the frontend and the debugger see it.
+
+use std::ops::{Range, RangeInclusive};
+
+use emu_core::{Size, Time};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::beam::Beam;
+use crate::card::{AdapterKind, Card, Effect, OPEN_BUS};
+use crate::cga::Cga;
+use crate::monitor::{Frame, Monitor, Source};
+use crate::planes::{PlaneBytes, Planes, Route};
+use crate::{Format, Mode, Palette, Picture, TextScreen};
+
+/// Counters that move whenever the picture's pixels, or its palette, may have changed.
+/// They are not saved, so compare only those of one adapter and its clones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Revision {
+    pub pixels: u64,
+    pub palette: u64,
+}
+
+/// A VGA or a CGA. At power-on its registers are zero, until the BIOS sets a mode.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub struct Adapter {
+    card: Card,
+    planes: Planes,
+    latches: u32,
+    beam: Beam,
+    #[serde(skip)]
+    route: Route,
+    #[serde(skip)]
+    revision: Revision,
+    #[serde(skip)]
+    monitor: Monitor,
+}
+
+impl Serialize for Adapter {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Adapter {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::deserialize(deserializer).map(Self::with_derived_state)
+    }
+}
+
+/// The bus's side. Addresses are linear, and those that the adapter does not map read as FFh.
+impl Adapter {
+    /// Every port and address that either adapter may answer.
+    pub const PORTS: RangeInclusive<u16> = 0x3B0..=0x3DF;
+    pub const MEMORY: Range<u32> = 0xA_0000..0xC_0000;
+
+    pub fn new(kind: AdapterKind) -> Self {
+        let mut planes = Planes::default();
+        let card = match kind {
+            AdapterKind::Vga => Card::Vga(Box::default()),
+            AdapterKind::Cga => {
+                Cga::load_character_rom(&mut planes);
+                Card::Cga(Cga::default())
+            }
+        };
+        let (beam, route, revision, monitor) = Default::default();
+        Self { card, planes, latches: 0, beam, route, revision, monitor }.with_derived_state()
+    }
+
+    fn with_derived_state(mut self) -> Self {
+        self.route = self.card.route();
+        self.beam.timing = self.card.timing();
+        self
+    }
+
+    pub fn kind(&self) -> AdapterKind {
+        match self.card {
+            Card::Vga(_) => AdapterKind::Vga,
+            Card::Cga(_) => AdapterKind::Cga,
+        }
+    }
+
+    #[inline]
+    pub fn read_port(&mut self, port: u16, now: Time) -> u8 {
+        if port == self.status_port() {
+            self.card.read_status(self.beam.status(now))
+        } else {
+            self.card.read_port(port)
+        }
+    }
+
+    pub fn write_port(&mut self, port: u16, value: u8, now: Time) {
+        self.show_until(now);
+        match self.card.write_port(port, value) {
+            Effect::Nothing => {}
+            Effect::Route => self.route = self.card.route(),
+            Effect::Palette => self.revision.palette += 1,
+            Effect::Layout => self.revision.pixels += 1,
+            Effect::Everything => {
+                self.route = self.card.route();
+                self.revision.palette += 1;
+                self.revision.pixels += 1;
+                self.beam.retime(self.card.timing(), now);
+                self.monitor.retime(&self.beam, now);
+            }
+        }
+    }
+
+    /// Reads a byte at a time, from the lowest. Each loads the latches.
+    #[inline]
+    pub fn read_memory(&mut self, address: u32, size: Size) -> u32 {
+        (0..size.bytes()).map(|at| u32::from(self.read_byte(address.wrapping_add(at))) << (8 * at)).sum()
+    }
+
+    #[inline]
+    fn read_byte(&mut self, address: u32) -> u8 {
+        let value;
+        (value, self.latches) = self.route.read(&self.planes, address).unwrap_or((OPEN_BUS, self.latches));
+        value
+    }
+
+    /// What a read would give, without loading the latches.
+    #[inline]
+    pub fn peek_memory(&self, address: u32) -> u8 {
+        self.route.read(&self.planes, address).map_or(OPEN_BUS, |(value, _)| value)
+    }
+
+    #[inline]
+    pub fn write_memory(&mut self, address: u32, size: Size, value: u32, now: Time) {
+        self.before_writing(now);
+        for at in 0..size.bytes() {
+            self.route.write(
+                &mut self.planes,
+                self.latches,
+                address.wrapping_add(at),
+                (value >> (8 * at)) as u8,
+            );
+        }
+    }
+
+    /// REP MOVS from RAM: writes `bytes` at rising addresses.
+    pub fn write_block(&mut self, address: u32, bytes: &[u8], now: Time) {
+        self.write_run(address, bytes.iter().copied(), now);
+    }
+
+    /// REP STOS: writes `value` to `count` elements at rising addresses.
+    pub fn fill(&mut self, address: u32, size: Size, value: u32, count: u32, now: Time) {
+        let bytes = 0..count.saturating_mul(size.bytes());
+        self.write_run(address, bytes.map(|at| (value >> (8 * (at & (size.bytes() - 1)))) as u8), now);
+    }
+
+    fn write_run(&mut self, mut address: u32, bytes: impl Iterator<Item = u8>, now: Time) {
+        self.before_writing(now);
+        let (route, latches) = (self.route, self.latches);
+        for byte in bytes {
+            route.write(&mut self.planes, latches, address, byte);
+            address = address.wrapping_add(1);
+        }
+    }
+
+    /// REP MOVS within video memory, at rising addresses. In write mode 1 this is the latched copy.
+    pub fn copy(&mut self, from: u32, to: u32, size: Size, count: u32, now: Time) {
+        for at in (0..count).map(|index| index.wrapping_mul(size.bytes())) {
+            let value = self.read_memory(from.wrapping_add(at), size);
+            self.write_memory(to.wrapping_add(at), size, value, now);
+        }
+    }
+
+    #[inline]
+    fn before_writing(&mut self, now: Time) {
+        self.show_until(now);
+        self.revision.pixels += 1;
+    }
+
+    /// Lets the monitor draw what the beam has passed, before something changes.
+    #[inline]
+    fn show_until(&mut self, now: Time) {
+        if now >= self.monitor.due {
+            self.catch_up(now);
+        }
+    }
+
+    #[cold]
+    fn catch_up(&mut self, now: Time) {
+        let (monitor, source) = self.monitor_and_source();
+        monitor.catch_up(&source, now);
+    }
+
+    fn monitor_and_source(&mut self) -> (&mut Monitor, Source<'_>) {
+        let Self { card, planes, beam, revision, monitor, .. } = self;
+        (monitor, Source { card, planes, beam, revision: *revision })
+    }
+
+    /// Input Status 1: 3DAh, or 3BAh in a monochrome mode.
+    #[inline]
+    pub fn status_port(&self) -> u16 {
+        self.card.status_port()
+    }
+
+    /// The first instant after `now` at which one of the status port's bits in `mask` may read differently,
+    /// provided that no port is written.
+    pub fn status_holds_until(&self, mask: u8, now: Time) -> Time {
+        self.beam.status_holds_until(mask, now)
+    }
+}
+
+/// What is on the screen. None of these changes anything that the guest can see or that is saved.
+impl Adapter {
+    pub fn mode(&self) -> Mode {
+        Mode::of(&self.card.layout())
+    }
+
+    pub fn palette(&self) -> Palette {
+        self.card.palette()
+    }
+
+    pub fn picture(&self) -> Picture {
+        Picture::draw(&self.card.layout(), &self.planes, self.palette())
+    }
+
+    /// `None` in a graphics mode.
+    pub fn text_screen(&self) -> Option<TextScreen> {
+        let layout = self.card.layout();
+        (layout.format == Format::Text).then(|| TextScreen::read(&layout, &self.planes))
+    }
+
+    #[inline]
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    /// The last frame that the beam finished. From the first call on the adapter follows the beam, so that
+    /// changes in mid-frame show where it was; a clone or a loaded state does not until it is asked.
+    pub fn frame(&mut self, now: Time) -> &Frame {
+        let (monitor, source) = self.monitor_and_source();
+        monitor.frame(&source, now)
+    }
+
+    pub fn frame_period(&self) -> Time {
+        self.beam.timing.frame()
+    }
+
+    /// When the beam next leaves the bottom of the picture, after `now`.
+    pub fn next_frame(&self, now: Time) -> Time {
+        self.beam.next_line(self.beam.timing.display_lines, now)
+    }
+
+    /// Where the pixel at `x`, `y` of [`Self::picture`] is kept. In text, that is its character and attribute.
+    pub fn pixel_source(&self, x: usize, y: usize) -> Option<PlaneBytes> {
+        self.card.layout().locate(x, y)
+    }
+
+    /// What the CPU would write by storing a byte at `address` now.
+    #[inline]
+    pub fn write_target(&self, address: u32) -> Option<PlaneBytes> {
+        self.route.target(address)
+    }
+
+    /// The mode, the beam and every register, for people to read.
+    pub fn describe(&self, now: Time) -> String {
+        let (layout, timing) = (self.card.layout(), &self.beam.timing);
+        format!(
+            "{}: {}, {:.3} Hz\nBeam: line {} of {}, {} shown, retrace at {}\n\
+             Display: start address {:04X}, pitch {}, panning {}\nMemory: {:05X}, {} KB\n{}",
+            format!("{:?}", self.kind()).to_uppercase(),
+            self.mode(),
+            timing.frame().as_secs_f64().recip(),
+            self.beam.position(now).0,
+            timing.lines,
+            timing.display_lines,
+            timing.retrace.start,
+            layout.start,
+            layout.pitch,
+            layout.panning,
+            self.route.base,
+            self.route.size / 1024,
+            self.card,
+        )
+    }
+}
