@@ -1,5 +1,6 @@
 //! The board, BIOS and machine profiles of the ibidem PC emulator.
 
+pub mod adlib;
 mod input;
 mod key;
 pub mod script;
