@@ -147,6 +147,7 @@ impl Cga {
         let cursor_rows = if first <= last { from_first & to_last } else { from_first | to_last };
         Layout {
             format,
+            hidden_planes: expand(0b1100),
             columns: self.crtc[HORIZONTAL_DISPLAYED].into(),
             lines: self.timing().display_lines as u16,
             row_height: self.row_height(),

@@ -78,6 +78,8 @@ impl Default for TextStyle {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Layout {
     pub format: Format,
+    /// The planes whose bits never reach the screen in a mode of up to 16 colours, spread as `expand` does.
+    pub hidden_planes: u32,
     /// Visible character clocks and scan lines.
     pub columns: u16,
     pub lines: u16,
@@ -208,15 +210,16 @@ impl Layout {
         // Panning brings part of one more column into view.
         buffer.resize(self.width() + self.pixels_per_column(), 0);
         let fetch = |column: u16| planes.bytes(self.offset(scan, column));
+        let shown = |column: u16| (planes.get(self.offset(scan, column)) & !self.hidden_planes).to_le_bytes();
         let text = |column: u16| self.text_dots(planes, fetch(column), scan, column, blink);
         match self.format {
             Format::Packed => shift_out(buffer, fetch),
             Format::Planar => shift_out(buffer, |column| {
-                let [a, b, c, d] = fetch(column).map(spread);
+                let [a, b, c, d] = shown(column).map(spread);
                 (a | b << 1 | c << 2 | d << 3).to_le_bytes()
             }),
             Format::Interleaved => shift_out::<8>(buffer, |column| {
-                let bytes = fetch(column);
+                let bytes = shown(column);
                 let pair = |x: usize, plane: usize| bytes[plane + x / 4] >> (6 - x % 4 * 2) & 3;
                 array::from_fn(|x| pair(x, 0) | pair(x, 2) << 2)
             }),

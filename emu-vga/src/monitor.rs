@@ -77,7 +77,8 @@ impl Monitor {
             // Paints a frame and what the beam has shown of the next, as if nothing had changed lately.
             let lines = source.beam.timing.lines;
             let mut screen = Box::new(Screen::new(source));
-            screen.scan_to(lines + shown % lines, source);
+            screen.next_line = (shown / lines).saturating_sub(1) * lines;
+            screen.scan_to(screen.next_line + lines + shown % lines, source);
             screen.next_line = shown;
             screen
         });

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Indexed;
 use crate::card::Effect;
 use crate::layout::Format;
+use crate::planes::expand;
 
 const MODE_CONTROL: usize = 0x10;
 const OVERSCAN_COLOR: usize = 0x11;
@@ -44,7 +45,7 @@ impl AttributeController {
         }
         match self.registers.write(value) {
             None => Effect::Nothing,
-            Some(MODE_CONTROL) => Effect::Everything,
+            Some(MODE_CONTROL | COLOR_PLANE_ENABLE) => Effect::Everything,
             Some(HORIZONTAL_PEL_PANNING) => Effect::Layout,
             Some(_) => Effect::Palette,
         }
@@ -79,6 +80,14 @@ impl AttributeController {
 
     pub fn pel_panning(&self) -> u8 {
         self.registers.values[HORIZONTAL_PEL_PANNING] & 0x0F
+    }
+
+    /// The planes that give only bits which Color Plane Enable masks out.
+    pub fn hidden_planes(&self, format: Format) -> u32 {
+        let enabled = self.registers.values[COLOR_PLANE_ENABLE];
+        // Interleaving makes each pair of bits from a pair of planes.
+        let paired = (enabled | enabled >> 1) & 0b0101;
+        expand(!if format == Format::Interleaved { paired * 3 } else { enabled })
     }
 
     pub fn dac_index(&self, pixel: u8, format: Format) -> u8 {

@@ -201,6 +201,7 @@ impl Vga {
         let layout = self.crtc.layout();
         Layout {
             format,
+            hidden_planes: self.attribute.hidden_planes(format),
             panning: match format {
                 Format::Text if nine_dots => (panning.min(8) + 1) % 9,
                 Format::Packed => panning % 8 / 2,
