@@ -1,1 +1,3 @@
 //! The symbols, history, debugger and comparer of the ibidem PC emulator.
+
+pub mod symbols;
