@@ -24,6 +24,8 @@ pub use self::value::{Inspector, Location, Value, ValueError};
 
 /// The largest map or symbol table that is read, in bytes.
 pub const MAX_SYMBOLS_SIZE: usize = 16 << 20;
+/// The unit of an EXE header's sizes.
+const PAGE: usize = 512;
 const MAX_RECORDS: usize = 100_000;
 /// Names that Borland's, Microsoft's and Watcom's start-up code define in DGROUP.
 const DGROUP_MARKERS: [&str; 2] = ["DATASEG@", "__psp"];
@@ -218,7 +220,10 @@ impl Symbols {
     /// Reads the Turbo Debugger table that follows a program's image, if there is one.
     pub fn from_exe(file: &[u8]) -> Result<Option<Self>, SymbolError> {
         let Executable::Exe(exe) = Executable::parse(file)? else { return Ok(None) };
-        let Some(table) = turbo::find(file.get(exe.image.end..).unwrap_or_default()) else { return Ok(None) };
+        // The loader takes a last page of four bytes to be full, as early linkers meant it. TLINK means four.
+        let last_page_is_four = file.get(2..4) == Some(&[4, 0]);
+        let end = if last_page_is_four { (exe.image.end - 1) / PAGE * PAGE + 4 } else { exe.image.end };
+        let Some(table) = turbo::find(file.get(end..).unwrap_or_default()) else { return Ok(None) };
         Ok(Some(turbo::parse(table, Some(exe.entry))?.indexed()))
     }
 

@@ -186,6 +186,18 @@ fn a_table_is_found_after_overlays_before_padding_or_by_itself() {
 }
 
 #[test]
+fn a_table_is_found_whatever_the_size_of_the_last_page() {
+    for last_page in [0u16, 3, 4, 5, 511] {
+        let mut file = exe(b"");
+        file[2..4].copy_from_slice(&last_page.to_le_bytes());
+        file[4] = 2;
+        file.resize(if last_page == 0 { 1024 } else { 512 + usize::from(last_page) }, 0);
+        file.extend(table(0x310));
+        assert_eq!(Symbols::parse(&file).unwrap().counts().count, 18, "{last_page}");
+    }
+}
+
+#[test]
 fn damage_is_named() {
     let sound = table(0x310);
     let error = |at: usize, bytes: &[u8]| {
