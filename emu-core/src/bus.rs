@@ -24,8 +24,58 @@ pub struct Reply {
     pub value: u32,
     /// How much longer than an access to RAM the CPU is held.
     pub wait: Time,
-    /// The access may have changed [`Bus::next_interrupt`] or [`Bus::a20`], so the CPU asks again.
+    /// A port access may have changed [`Bus::next_interrupt`] or [`Bus::a20`], so the CPU asks again.
     pub resync: bool,
+}
+
+/// Where the values of a [`Burst`] come from.
+#[derive(Clone, Copy)]
+pub enum Feed<'a> {
+    /// REP STOS.
+    Value(u32),
+    /// REP MOVS from RAM.
+    Bytes(&'a [u8]),
+    /// REP MOVS from device memory. Each read comes `lead` into its repetition.
+    Device { address: u32, lead: Time },
+}
+
+/// A repeated string instruction's writes to rising addresses in one page of device memory.
+#[derive(Clone, Copy)]
+pub struct Burst<'a> {
+    pub address: u32,
+    pub size: Size,
+    pub count: u32,
+    pub feed: Feed<'a>,
+    /// The time of one repetition, waits apart. Its write comes at the end.
+    pub pace: Time,
+    /// No repetition may start at or after this time.
+    pub deadline: Time,
+}
+
+impl Burst<'_> {
+    /// Makes the accesses one by one. Returns how many repetitions were done, and when the last one ended.
+    #[inline]
+    pub fn one_by_one(&self, bus: &mut (impl Bus + ?Sized), mut now: Time) -> (u32, Time) {
+        let (bytes, mut done) = (self.size.bytes(), 0);
+        while done < self.count && now < self.deadline {
+            let offset = done * bytes;
+            let value = match self.feed {
+                Feed::Value(value) => value,
+                Feed::Bytes(data) => data[offset as usize..][..bytes as usize]
+                    .iter()
+                    .rfold(0, |value, &byte| value << 8 | u32::from(byte)),
+                Feed::Device { address, lead } => {
+                    let reply = bus.read_memory(address + offset, self.size, now + lead);
+                    now += reply.wait;
+                    reply.value
+                }
+            };
+            now += self.pace;
+            now += bus.write_memory(self.address + offset, self.size, value, now).wait;
+            done += 1;
+        }
+        (done, now)
+    }
 }
 
 /// Ports, device memory and the interrupt line.
@@ -37,6 +87,11 @@ pub trait Bus {
     fn read_memory(&mut self, address: u32, size: Size, now: Time) -> Reply;
 
     fn write_memory(&mut self, address: u32, size: Size, value: u32, now: Time) -> Reply;
+
+    /// Must have the effect and the result of [`Burst::one_by_one`].
+    fn write_burst(&mut self, burst: &Burst<'_>, now: Time) -> (u32, Time) {
+        burst.one_by_one(self, now)
+    }
 
     /// Reads device memory with no side effect, for instruction fetches and debuggers.
     fn peek_memory(&self, address: u32) -> u8;
@@ -50,6 +105,11 @@ pub trait Bus {
 
     /// The interrupt acknowledge cycle. Returns the vector.
     fn acknowledge_interrupt(&mut self, now: Time) -> u8;
+
+    /// The FPU has asserted FERR#, which an AT wires to IRQ 13.
+    fn coprocessor_error(&mut self, _now: Time) -> Reply {
+        Reply::default()
+    }
 
     /// Whether address line 20 reaches memory.
     fn a20(&self) -> bool;

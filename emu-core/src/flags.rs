@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Chip;
+use crate::width::Width;
+
 /// EFLAGS. SF, ZF, PF and AF are lazy: they are worked out from the last result when something asks.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(from = "u32", into = "u32")]
@@ -29,6 +32,8 @@ impl Flags {
     pub const IF: u32 = 1 << 9;
     pub const DF: u32 = 1 << 10;
     pub const OF: u32 = 1 << 11;
+    const IOPL_NT: u32 = 7 << 12;
+    pub const AC: u32 = 1 << 18;
     pub const ARITHMETIC: u32 = Self::CF | Self::PF | Self::AF | Self::ZF | Self::SF | Self::OF;
 
     #[inline]
@@ -57,6 +62,50 @@ impl Flags {
         } else {
             *self = Self::from(if value { self.bits() | mask } else { self.bits() & !mask });
         }
+    }
+
+    /// The bits that POPF can change. Programs tell the chips apart by these.
+    #[inline]
+    pub(crate) fn writable(chip: Chip) -> u32 {
+        let later = match chip {
+            Chip::I80486 => Self::IOPL_NT | Self::AC,
+            Chip::I80386Sx | Chip::I80386Dx => Self::IOPL_NT,
+            Chip::I8088 | Chip::I8086 | Chip::I80286 => 0,
+        };
+        Self::ARITHMETIC | Self::TF | Self::IF | Self::DF | later
+    }
+
+    #[inline]
+    pub(crate) fn always_set(chip: Chip) -> u32 {
+        if chip.is_808x() { 0xF002 } else { 0x0002 }
+    }
+
+    /// As a program reads them, whatever a service or a debugger has stored.
+    #[inline]
+    pub(crate) fn as_pushed(&self, chip: Chip) -> u32 {
+        self.bits() & Self::writable(chip) | Self::always_set(chip)
+    }
+
+    /// Sets SF, ZF and PF by `result`. AF is set if bit 4 differs between it and `operands`.
+    #[inline(always)]
+    pub(crate) fn set_result<W: Width>(&mut self, result: W, operands: u32) {
+        (self.result, self.operands) = (result.signed().into(), operands as u8);
+    }
+
+    /// Tests a condition, numbered as in the opcodes of Jcc.
+    #[inline(always)]
+    pub(crate) fn holds(&self, condition: u8) -> bool {
+        let met = match condition >> 1 {
+            0 => self.of,
+            1 => self.cf,
+            2 => self.zf(),
+            3 => self.cf | self.zf(),
+            4 => self.sf(),
+            5 => self.pf(),
+            6 => self.sf() != self.of,
+            _ => (self.sf() != self.of) | self.zf(),
+        };
+        met != (condition & 1 != 0)
     }
 
     #[inline]

@@ -1,15 +1,34 @@
 //! The CPU, RAM, clock and bus of the ibidem PC emulator.
 
+mod access;
 mod bus;
+mod cache;
+mod cpu;
+mod decode;
+mod exec;
 mod flags;
 mod fpu;
+mod instructions;
 mod memory;
+mod model;
+mod observer;
+mod op;
+mod operand;
+mod prefetch;
+mod ram;
 mod registers;
+mod run;
 mod time;
+mod timing;
+mod width;
 
-pub use bus::{Bus, Reply, Size};
+pub use bus::{Burst, Bus, Feed, Reply, Size};
+pub use cpu::{Cpu, Exit};
 pub use flags::Flags;
 pub use fpu::{Escape, Fpu, Operand};
 pub use memory::{FarPtr, Memory, service_trap};
+pub use model::{Chip, Model};
+pub use observer::{Event, Interest, Moment, Observer, Source};
+pub use ram::{Page, Ram};
 pub use registers::{Reg, Registers, Seg};
 pub use time::Time;

@@ -1,0 +1,78 @@
+//! The processor's state.
+
+use serde::{Deserialize, Serialize};
+
+use crate::instructions::system::System;
+use crate::prefetch::Prefetched;
+use crate::timing::Pipeline;
+use crate::{Flags, Fpu, Model, Registers, Time};
+
+/// Why [`Cpu::run`] returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Deadline,
+    /// A service trap ran. IP is past it.
+    Service(u16),
+    /// The observer asked to stop.
+    Observer,
+    /// The instruction at CS:IP would enter protected mode.
+    ProtectedMode,
+    /// An exception could not be entered because the stack is at the very end of its segment.
+    Shutdown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cpu {
+    pub registers: Registers,
+    /// Every instruction, repetition and interrupt entry moves this on, so it names a point in a run.
+    pub now: Time,
+    /// Instructions completed and interrupts entered.
+    pub instructions: u64,
+    /// Time passed over while halted or waiting. It is a statistic, not part of the state.
+    #[serde(skip)]
+    pub waited: Time,
+    pub fpu: Fpu,
+    pub(crate) model: Model,
+    pub(crate) halted: bool,
+    pub(crate) pipeline: Pipeline,
+    pub(crate) prefetched: Option<Prefetched>,
+    pub(crate) system: System,
+}
+
+impl Cpu {
+    pub fn new(model: Model) -> Self {
+        let mut registers = Registers::default();
+        registers.flags = Flags::from(Flags::always_set(model.chip));
+        Self {
+            registers,
+            now: Time::ZERO,
+            instructions: 0,
+            waited: Time::ZERO,
+            fpu: Fpu::default(),
+            model,
+            halted: false,
+            pipeline: Pipeline::EMPTY,
+            prefetched: None,
+            system: System::new(model),
+        }
+    }
+
+    pub fn model(&self) -> Model {
+        self.model
+    }
+
+    /// Whether it waits in HLT for an interrupt.
+    pub fn is_halted(&self) -> bool {
+        self.halted
+    }
+
+    /// Whether it stands between two repetitions of a string instruction.
+    pub fn is_repeating(&self) -> bool {
+        self.pipeline == Pipeline::REPEATING
+    }
+
+    /// Runs on as if the prefetch queue had had time to fill, as it has when an instruction is timed alone.
+    pub fn fill_queue(&mut self) {
+        self.pipeline = Pipeline::full(&self.model);
+    }
+}

@@ -1,0 +1,92 @@
+//! The one hook on which breakpoints, coverage and provenance hang.
+
+use std::collections::BTreeSet;
+use std::ops::{ControlFlow, Range};
+
+use crate::{FarPtr, Registers, Size, Time};
+
+/// What an observer wants to hear of besides interrupts and ports. Whatever it leaves out runs at full speed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Interest {
+    /// Every instruction and every access to memory. The CPU then takes its plain path.
+    pub everything: bool,
+    /// The instructions that start at these linear addresses.
+    pub instructions: BTreeSet<u32>,
+    /// Each instruction at least once: the first time that it runs after being decoded.
+    pub coverage: bool,
+    /// Calls and returns.
+    pub calls: bool,
+    /// Reads of these physical addresses.
+    pub reads: Vec<Range<u32>>,
+    pub writes: Vec<Range<u32>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// The instruction at CS:IP is about to run. Breaking stops before it, and the next run reports it again.
+    /// A repeated string instruction can be reported once for each repetition.
+    Instruction {
+        length: u16,
+    },
+    Read {
+        address: u32,
+        size: Size,
+        value: u32,
+    },
+    Write {
+        address: u32,
+        size: Size,
+        old: u32,
+        value: u32,
+    },
+    PortRead {
+        port: u16,
+        size: Size,
+        value: u32,
+    },
+    PortWrite {
+        port: u16,
+        size: Size,
+        value: u32,
+    },
+    /// The return address is on the stack.
+    Call {
+        target: FarPtr,
+        returns_to: FarPtr,
+    },
+    /// RET or IRET, once it has popped its frame.
+    Return {
+        target: FarPtr,
+    },
+    /// The interrupt's frame is on the stack.
+    Interrupt {
+        vector: u8,
+        source: Source,
+        target: FarPtr,
+        returns_to: FarPtr,
+    },
+}
+
+/// Where an interrupt came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Software,
+    Hardware,
+    Exception,
+}
+
+/// The CPU at the moment of an event. CS:IP is the start of the instruction that caused it.
+pub struct Moment<'a> {
+    pub registers: &'a Registers,
+    pub now: Time,
+    pub ram: &'a [u8],
+}
+
+/// Observing never changes a run.
+pub trait Observer {
+    /// Read once at the start of each run.
+    fn interest(&self) -> &Interest;
+
+    /// Breaking ends the run with `Exit::Observer` once the current instruction is complete.
+    fn observe(&mut self, event: Event, moment: &Moment<'_>) -> ControlFlow<()>;
+}
