@@ -36,6 +36,8 @@ pub enum LoadError {
     TooLarge { needed: usize },
     #[error("its arguments are longer than the 126 characters that DOS allows")]
     ArgumentsTooLong,
+    #[error("its saved files are more than the emulated disk holds; move some out of the saves folder")]
+    SavesTooLarge,
 }
 
 /// As in DOS, the contents decide and the extension does not.

@@ -34,12 +34,20 @@ pub struct Entry {
     volume: Arc<dyn Volume>,
     host_path: Vec<String>,
     children: OnceLock<BTreeMap<Name, Entry>>,
+    names: OnceLock<Vec<Name>>,
     data: OnceLock<Option<Vec<u8>>>,
 }
 
 impl Entry {
     fn new(host: HostEntry, volume: Arc<dyn Volume>, host_path: Vec<String>) -> Self {
-        Self { host, volume, host_path, children: OnceLock::new(), data: OnceLock::new() }
+        Self {
+            host,
+            volume,
+            host_path,
+            children: OnceLock::new(),
+            names: OnceLock::new(),
+            data: OnceLock::new(),
+        }
     }
 
     /// What a directory holds, under DOS names. A file holds nothing.
@@ -52,6 +60,11 @@ impl Entry {
             };
             assign_names(listing.flatten().unwrap_or_default()).into_iter().map(child).collect()
         })
+    }
+
+    /// The children's names, in order.
+    pub(crate) fn names(&self) -> &[Name] {
+        self.names.get_or_init(|| self.children().keys().copied().collect())
     }
 
     /// A file's bytes; `None` if it cannot be read or is too large.

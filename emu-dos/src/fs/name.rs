@@ -6,13 +6,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::text;
 
-const BASE: usize = 8;
+pub(crate) const BASE: usize = 8;
 
 /// A name as a directory holds it: eight and three capitals, padded with spaces. `?` makes it a pattern.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Name(pub(crate) [u8; 11]);
 
 impl Name {
+    pub(crate) const DOT: Self = Self(*b".          ");
+    pub(crate) const DOT_DOT: Self = Self(*b"..         ");
+
     /// Accepts only a name that DOS can hold as it is, in any letter case.
     pub fn new(name: &str) -> Option<Self> {
         let parsed = Self::parse(&text::encode(name)).filter(|parsed| !parsed.is_pattern())?;
@@ -84,6 +87,20 @@ impl Name {
 
     pub(crate) fn is_pattern(&self) -> bool {
         self.0.contains(&b'?')
+    }
+
+    pub(crate) fn matches(&self, pattern: Self) -> bool {
+        self.through(pattern) == *self
+    }
+
+    /// `pattern`, with this name's characters in place of each `?`: the new name in a rename.
+    pub(crate) fn through(&self, pattern: Self) -> Self {
+        Self(std::array::from_fn(|at| if pattern.0[at] == b'?' { self.0[at] } else { pattern.0[at] }))
+    }
+
+    /// Whether a file may bear this name, which may have come from the guest's memory.
+    pub(crate) fn is_legal(&self) -> bool {
+        !self.is_pattern() && Self::parse(&self.to_bytes()) == Some(*self)
     }
 }
 

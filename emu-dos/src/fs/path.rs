@@ -51,6 +51,12 @@ impl DosPath {
         Some((Self { drive: self.drive, names: names.to_vec() }, name))
     }
 
+    /// Where this path is once `from` has been renamed `to`; `None` if that does not move it.
+    pub(crate) fn moved(&self, from: &Self, to: &Self) -> Option<Self> {
+        let rest = self.names.strip_prefix(&from.names[..]).filter(|_| self.drive == from.drive)?;
+        Some(Self { drive: to.drive, names: [&to.names, rest].concat() })
+    }
+
     /// `C:\DIR\NAME.EXT` in the guest's characters.
     pub fn to_bytes(&self) -> Vec<u8> {
         let names: Vec<_> = self.names.iter().map(Name::to_bytes).collect();
