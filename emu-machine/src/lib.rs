@@ -1,9 +1,25 @@
 //! The board, BIOS and machine profiles of the ibidem PC emulator.
 
 pub mod adlib;
+mod bios;
+mod board;
 mod input;
 mod key;
+mod machine;
+mod memory;
+mod notice;
+mod profile;
 pub mod script;
+mod space;
+mod stop;
+mod waits;
 
-pub use input::{Input, InputQueue};
+pub use emu_pit::SAMPLE_RATE;
+pub use emu_vga::{AdapterKind, Frame, Picture};
+pub use input::Input;
 pub use key::Key;
+pub use machine::{Machine, Setup, Statistics};
+pub use notice::Notice;
+pub use profile::Profile;
+use space::Space;
+pub use stop::{Exception, Fault, Stop};

@@ -1,0 +1,163 @@
+//! Everything that the CPU reaches through the bus, and the interrupt lines between them.
+
+mod bus;
+pub mod cmos;
+mod dma;
+pub mod keyboard;
+mod keyboard_controller;
+mod pic;
+
+use bit_field::BitField;
+use emu_core::Time;
+use emu_pit::Pit;
+use emu_vga::Adapter;
+use serde::{Deserialize, Serialize};
+
+use self::cmos::Cmos;
+use self::dma::Dma;
+use self::keyboard::Keyboard;
+use self::keyboard_controller::KeyboardController;
+use self::pic::Pics;
+use crate::input::InputQueue;
+use crate::memory::Pages;
+use crate::memory::ems::Ems;
+use crate::memory::expanded::Expanded;
+use crate::memory::xms::{HMA_KIB, Xms};
+use crate::notice::Notices;
+use crate::{Input, Profile, Setup};
+
+const TIMER_IRQ: u8 = 0;
+const KEYBOARD_IRQ: u8 = 1;
+pub const CLOCK_IRQ: u8 = 8;
+const COPROCESSOR_IRQ: u8 = 13;
+
+/// Bits of port 92h.
+const FAST_RESET: usize = 0;
+const FAST_A20: usize = 1;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Board {
+    pub profile: Profile,
+    pub pics: Pics,
+    pub pit: Pit,
+    pub video: Adapter,
+    pub keyboard_controller: KeyboardController,
+    /// Extended memory above the high memory area, and its driver.
+    pub extended: Pages,
+    pub xms: Xms,
+    /// The expanded memory board, and its driver.
+    pub expanded: Expanded,
+    pub ems: Ems,
+    #[serde(skip)]
+    pub notices: Notices,
+    /// Not part of the state, which a poll must leave as it was.
+    #[serde(skip)]
+    pub key_polls: u64,
+    cmos: Cmos,
+    dma: [Dma; 2],
+    dma_pages: [u8; 16],
+    port_92: u8,
+    inputs: InputQueue,
+    /// The next rise of the timer's OUT 0.
+    timer_rise: Time,
+    /// The next thing that any other device or the user does unprompted.
+    next_event: Time,
+}
+
+impl Board {
+    /// As the power-on self-test leaves it, apart from the display.
+    pub fn new(setup: &Setup) -> Self {
+        let profile = setup.profile;
+        let pit = Pit::default();
+        let expanded = Expanded::new(profile.expanded_kib);
+        Self {
+            profile,
+            pics: Pics::new(profile.is_at()),
+            timer_rise: pit.next_irq(Time::ZERO),
+            pit,
+            video: Adapter::new(setup.adapter),
+            keyboard_controller: KeyboardController::default(),
+            extended: Pages::new(profile.extended_kib.saturating_sub(HMA_KIB)),
+            xms: Xms::new(profile.extended_kib),
+            ems: Ems::new(expanded.pages.count()),
+            expanded,
+            cmos: Cmos::new(setup.start, profile.equipment() as u8, profile.extended_kib),
+            notices: Notices::default(),
+            key_polls: 0,
+            dma: Default::default(),
+            dma_pages: [0; 16],
+            port_92: 0,
+            inputs: InputQueue::default(),
+            next_event: Time::NEVER,
+        }
+    }
+
+    /// Brings the interrupt lines up to `now`. The result is the same in one step or in many.
+    #[inline]
+    pub fn advance(&mut self, now: Time) {
+        if self.timer_rise <= now {
+            self.pics.pulse(TIMER_IRQ);
+            self.timer_rise = self.pit.next_irq(now);
+        }
+        while self.next_event <= now && self.next_event != Time::NEVER {
+            self.run_event();
+        }
+    }
+
+    /// Input comes last among things due at one instant, as it must if it was queued only at that instant.
+    fn run_event(&mut self) {
+        let now = self.next_event;
+        if self.keyboard_controller.next_event() <= now {
+            self.keyboard_controller.run_event();
+        } else if self.cmos.next_event() <= now {
+            self.cmos.sync(now);
+        } else if let Some((_, input)) = self.inputs.pop_due(now) {
+            match input {
+                Input::KeyDown(key) => self.with_keyboard(now, |keyboard| keyboard.press(key, now)),
+                Input::KeyUp(key) => self.with_keyboard(now, |keyboard| keyboard.release(key)),
+                Input::ReleaseAll => self.with_keyboard(now, Keyboard::release_all),
+                Input::Mouse { .. } => {}
+            }
+        }
+        self.rewire();
+    }
+
+    /// Carries the devices' lines to the PICs and finds the next event, after anything has changed.
+    fn rewire(&mut self) {
+        self.pics.set_line(KEYBOARD_IRQ, self.keyboard_controller.irq());
+        self.pics.set_line(CLOCK_IRQ, self.cmos.irq());
+        self.next_event =
+            self.keyboard_controller.next_event().min(self.cmos.next_event()).min(self.inputs.next_time());
+    }
+
+    pub fn with_keyboard(&mut self, now: Time, action: impl FnOnce(&mut Keyboard)) {
+        self.keyboard_controller.with_keyboard(now, action);
+        self.rewire();
+    }
+
+    pub fn queue_input(&mut self, at: Time, input: Input) {
+        self.inputs.push(at, input);
+        self.rewire();
+    }
+
+    pub fn inputs(&self) -> &InputQueue {
+        &self.inputs
+    }
+
+    /// Whether the BIOS may yet be given a keystroke, with no more input than is queued.
+    pub fn key_can_come(&self) -> bool {
+        self.inputs.next_time() != Time::NEVER
+            || self.keyboard_controller.is_busy() && self.pics.is_open(KEYBOARD_IRQ)
+    }
+
+    /// Works both gates, since either holds the line on.
+    pub fn set_a20(&mut self, enabled: bool) {
+        self.keyboard_controller.a20 = enabled;
+        self.port_92.set_bit(FAST_A20, false);
+    }
+
+    /// Whether the program has pulled the CPU's reset line.
+    pub fn is_reset(&self) -> bool {
+        self.keyboard_controller.reset || self.port_92.get_bit(FAST_RESET)
+    }
+}

@@ -1,0 +1,9 @@
+//! The board and the BIOS, as guest code finds them.
+
+#![allow(clippy::unwrap_used)]
+
+mod keyboard;
+mod memory;
+mod pc;
+mod system;
+mod timing;
