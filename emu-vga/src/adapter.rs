@@ -140,21 +140,20 @@ impl Adapter {
 
     /// REP MOVS from RAM: writes `bytes` at rising addresses.
     pub fn write_block(&mut self, address: u32, bytes: &[u8], now: Time) {
-        self.write_run(address, bytes.iter().copied(), now);
+        self.before_writing(now);
+        self.route.write_block(&mut self.planes, self.latches, address, bytes);
     }
 
     /// REP STOS: writes `value` to `count` elements at rising addresses.
     pub fn fill(&mut self, address: u32, size: Size, value: u32, count: u32, now: Time) {
-        let bytes = 0..count.saturating_mul(size.bytes());
-        self.write_run(address, bytes.map(|at| (value >> (8 * (at & (size.bytes() - 1)))) as u8), now);
-    }
-
-    fn write_run(&mut self, mut address: u32, bytes: impl Iterator<Item = u8>, now: Time) {
-        self.before_writing(now);
-        let (route, latches) = (self.route, self.latches);
-        for byte in bytes {
-            route.write(&mut self.planes, latches, address, byte);
-            address = address.wrapping_add(1);
+        let pattern: [u8; 64] = std::array::from_fn(|at| value.to_le_bytes()[at & (size as usize - 1)]);
+        let length = count.saturating_mul(size.bytes());
+        for at in (0..length).step_by(pattern.len()) {
+            self.write_block(
+                address.wrapping_add(at),
+                &pattern[..pattern.len().min((length - at) as usize)],
+                now,
+            );
         }
     }
 

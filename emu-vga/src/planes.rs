@@ -144,6 +144,8 @@ pub(crate) struct Route {
 }
 
 impl Route {
+    /// An `offset_mask` and its `write_planes`.
+    pub const CHAIN_4: (u16, [u32; 4]) = (!3, [expand(1), expand(2), expand(4), expand(8)]);
     pub const EVEN_THEN_ODD: [u32; 4] = [expand(0b0101), expand(0b1010), expand(0b0101), expand(0b1010)];
 
     #[inline]
@@ -157,6 +159,29 @@ impl Route {
         if let Some(offset) = self.offset(address) {
             let data = if self.logical_writes { self.logic.data(value, latches) } else { repeat(value) };
             planes.merge(offset, data, self.write_planes[address as usize & 3]);
+        }
+    }
+
+    /// Writes `bytes` at rising addresses.
+    #[inline]
+    pub fn write_block(&self, planes: &mut Planes, latches: u32, address: u32, bytes: &[u8]) {
+        let mut bytewise = |first: usize, bytes: &[u8]| {
+            for (at, &byte) in (first..).zip(bytes) {
+                self.write(planes, latches, address.wrapping_add(at as u32), byte);
+            }
+        };
+        if bytes.len() < 4 || self.logical_writes || (self.offset_mask, self.write_planes) != Self::CHAIN_4 {
+            return bytewise(0, bytes);
+        }
+        // In mode 13h four aligned bytes are the four planes at one offset.
+        let (head, rest) = bytes.split_at(address.wrapping_neg() as usize % 4);
+        let (fours, tail) = rest.as_chunks::<4>();
+        bytewise(0, head);
+        bytewise(bytes.len() - tail.len(), tail);
+        for (index, &four) in fours.iter().enumerate() {
+            if let Some(offset) = self.offset(address.wrapping_add((head.len() + 4 * index) as u32)) {
+                planes.0[usize::from(offset)] = four;
+            }
         }
     }
 

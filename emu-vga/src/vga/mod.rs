@@ -155,7 +155,7 @@ impl Vga {
         let (base, size) = self.graphics.memory_map();
         let map = self.graphics.read_map_select();
         let (offset_mask, write_planes, read_plane) = if self.sequencer.chain_4() {
-            (!3, [1, 2, 4, 8].map(expand), [0, 1, 2, 3])
+            (Route::CHAIN_4.0, Route::CHAIN_4.1, [0, 1, 2, 3])
         } else {
             (
                 !u16::from(self.graphics.chain_odd_even()),
