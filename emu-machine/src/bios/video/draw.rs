@@ -64,7 +64,7 @@ impl Page {
     }
 
     /// The byte that holds a pixel, and the pixel's bits in it.
-    fn pixel(&self, x: u16, y: u16) -> (FarPtr, u8) {
+    pub fn pixel(&self, x: u16, y: u16) -> (FarPtr, u8) {
         let bits = self.cell_bytes();
         let first = x % 8 * bits;
         (self.address(x / 8, y).plus(first / 8), (0xFF00_u16 >> bits) as u8 >> (first % 8))

@@ -5,7 +5,7 @@
 
 mod cursor;
 pub(crate) mod data;
-mod draw;
+pub(crate) mod draw;
 mod font;
 mod mode;
 mod palette;

@@ -20,7 +20,7 @@ pub const CGA_COLOR_SELECT: u16 = 0x3D9;
 const STATUS_OFFSET: u16 = 6;
 
 /// A register behind an index port.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Register {
     Sequencer(u8),
     Crtc(u8),
@@ -55,6 +55,9 @@ pub const ATTRIBUTE_COLOR_SELECT: Register = Attribute(0x14);
 pub const CURSOR_START: u8 = 0x0A;
 pub const START_ADDRESS: u8 = 0x0C;
 pub const CURSOR_LOCATION: u8 = 0x0E;
+
+/// Graphics Mode's value for copying through the latches.
+pub const WRITE_MODE_1: u8 = 1;
 
 /// Hands the attribute palette back to the picture.
 const PALETTE_ADDRESS_SOURCE: u8 = 1 << 5;
@@ -149,7 +152,7 @@ impl Video<'_> {
             vec![(MAP_MASK, self.register(MAP_MASK)), (READ_MAP_SELECT, self.register(READ_MAP_SELECT))];
         for (register, value) in PLAIN_ACCESS {
             let before = self.register(register);
-            let kept = if let Graphics(5) = register { before & SHIFT_MODE } else { 0 };
+            let kept = if register == GRAPHICS_MODE { before & SHIFT_MODE } else { 0 };
             self.set_register(register, value | kept);
             saved.push((register, before));
         }

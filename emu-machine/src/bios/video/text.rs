@@ -6,7 +6,7 @@ use super::Video;
 use super::cursor::Position;
 use super::data::{ACTIVE_PAGE, PAGE_START};
 use super::draw::{Page, Storage};
-use super::ports::{GRAPHICS_MODE, MAP_MASK};
+use super::ports::{GRAPHICS_MODE, MAP_MASK, WRITE_MODE_1};
 
 const BELL: u8 = 0x07;
 const BACKSPACE: u8 = 0x08;
@@ -14,9 +14,6 @@ const BACKSPACE: u8 = 0x08;
 // Bits of function 13h's AL.
 const MOVE_CURSOR: u8 = 1 << 0;
 const HAS_ATTRIBUTES: u8 = 1 << 1;
-
-/// Graphics Mode's value for copying through the latches.
-const WRITE_MODE_1: u8 = 1;
 
 /// Both corners are inside it.
 #[derive(Clone, Copy)]

@@ -1,0 +1,204 @@
+//! A three-button mouse and its driver, which answers INT 33h as Microsoft's version 6.26 does.
+//!
+//! The user points at a place on the screen, where a real mouse reports motion. The driver turns that place
+//! into its own coordinates, so that the program's pointer lies under the user's.
+
+mod axis;
+mod functions;
+mod pointer;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+
+use emu_core::{FarPtr, Registers, service_trap};
+use emu_vga::{Format, Mode};
+use serde::{Deserialize, Serialize};
+
+use self::axis::{Axis, Scale};
+use self::pointer::{Background, Pointer};
+use crate::bios::video::data::{COLUMNS, MODE};
+use crate::bios::video::{Hardware, Video};
+
+/// Reports beyond these many, which the driver has not been let in to take, replace the last.
+const MAX_REPORTS: usize = 32;
+/// After so many moves in a row, each undone by function 04h, the program is taken to want only motion.
+const RECENTRINGS: u8 = 2;
+/// The bit of an event mask for motion. Each button then has two: pressed and released.
+const MOVED: u16 = 1;
+
+/// Where the user pointed, on what screen, and with which buttons down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Report {
+    place: [u16; 2],
+    screen: [u16; 2],
+    text: bool,
+    buttons: u8,
+}
+
+/// How often a button went one way, and where it last did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Clicks {
+    count: u16,
+    place: [i16; 2],
+}
+
+/// What a program can set, and what function 16h saves.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Driver {
+    axes: [Axis; 2],
+    /// By button: presses, then releases.
+    clicks: [[Clicks; 2]; 3],
+    event_mask: u16,
+    handler: FarPtr,
+    /// Horizontal, vertical and the double-speed threshold. Only read back: the pointer follows the user's.
+    sensitivity: [u16; 3],
+    pointer: Pointer,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mouse {
+    /// Whether a program has called the driver. Until one does, moving the mouse interrupts nothing.
+    active: bool,
+    disabled: bool,
+    reports: VecDeque<Report>,
+    last: Option<Report>,
+    /// Whether function 04h was called since the last move, and before how many moves in a row it was.
+    placed: bool,
+    recentrings: u8,
+    driver: Driver,
+    background: Background,
+}
+
+impl Mouse {
+    /// The user points at a pixel of `screen`. Returns whether to raise the mouse's interrupt.
+    pub fn report(&mut self, place: [u16; 2], buttons: u8, screen: Mode) -> bool {
+        let size = [screen.width as u16, screen.height as u16];
+        let place = [0, 1].map(|axis| place[axis].min(size[axis].saturating_sub(1)));
+        let report =
+            Report { place, screen: size, text: screen.format == Format::Text, buttons: buttons & 7 };
+        if !self.active || self.disabled {
+            self.last = Some(report);
+            return false;
+        }
+        self.reports.truncate(MAX_REPORTS - 1);
+        self.reports.push_back(report);
+        true
+    }
+
+    /// The interrupt handler's trap. It takes reports until the program's handler wants one, and calls that so
+    /// that it returns to the trap.
+    pub fn interrupt(&mut self, r: &mut Registers, hardware: &mut impl Hardware) {
+        let video = &mut Video::new(hardware);
+        while let Some(report) = self.reports.pop_front() {
+            let events = self.take(report, video) & self.driver.event_mask;
+            if events != 0 && self.driver.handler != FarPtr::default() {
+                r.push(video.hardware, r.cs());
+                r.push(video.hardware, r.ip.wrapping_sub(service_trap(0).len() as u16));
+                r.set_cs_ip(self.driver.handler);
+                r.set_ax(events);
+                self.get_status(r);
+                r.set_si(self.driver.axes[0].mickeys as u16);
+                return r.set_di(self.driver.axes[1].mickeys as u16);
+            }
+        }
+    }
+
+    /// Returns the events that the report makes.
+    fn take(&mut self, report: Report, video: &mut Video<'_>) -> u16 {
+        let mut events = 0;
+        let changed = report.buttons ^ self.buttons();
+        let last = self.last.replace(report).filter(|last| last.screen == report.screen);
+        let moved = last.is_none_or(|last| last.place != report.place);
+        if moved {
+            self.recentrings =
+                if std::mem::take(&mut self.placed) { self.recentrings.saturating_add(1) } else { 0 };
+            events |= MOVED;
+        }
+        let virtual_size = virtual_size(report, video);
+        let own_pointer = !self.driver.pointer.is_shown();
+        for (index, axis) in self.driver.axes.iter_mut().enumerate() {
+            let scale = Scale { pixels: report.screen[index], units: virtual_size[index] };
+            let from = last.map_or(scale.pixels / 2, |last| last.place[index]);
+            axis.move_by(scale.units(report.place[index]) - scale.units(from));
+            if self.recentrings < RECENTRINGS {
+                axis.point_at(report.place[index], scale, own_pointer && !report.text);
+            }
+        }
+        let place = self.position();
+        for (button, clicks) in self.driver.clicks.iter_mut().enumerate() {
+            if changed >> button & 1 != 0 {
+                let released = usize::from(report.buttons >> button & 1 == 0);
+                clicks[released] = Clicks { count: clicks[released].count.wrapping_add(1), place };
+                events |= 2 << (2 * button + released);
+            }
+        }
+        self.redraw(video);
+        events
+    }
+
+    fn buttons(&self) -> u8 {
+        self.last.map_or(0, |last| last.buttons)
+    }
+
+    fn position(&self) -> [i16; 2] {
+        self.driver.axes.map(Axis::position)
+    }
+
+    /// Buttons in BX, and the position in CX and DX.
+    fn get_status(&self, r: &mut Registers) {
+        r.set_bx(self.buttons().into());
+        functions::set_pair(r, self.position());
+    }
+
+    fn redraw(&mut self, video: &mut Video<'_>) {
+        self.background.restore(video);
+        self.background = self.driver.pointer.draw(self.position(), video);
+    }
+
+    /// Runs the BIOS's mode set, as the driver's hook of INT 10h does: it hides the pointer and fits the
+    /// ranges to the new screen.
+    pub fn around_mode_set<H: Hardware, T>(
+        &mut self,
+        hardware: &mut H,
+        set_mode: impl FnOnce(&mut H) -> T,
+    ) -> T {
+        self.background.restore(&mut Video::new(hardware));
+        let result = set_mode(hardware);
+        if self.active {
+            self.fit_screen(&mut Video::new(hardware));
+        }
+        result
+    }
+
+    /// The driver knows only the BIOS's mode, so Mode X looks like 13h to it.
+    fn fit_screen(&mut self, video: &mut Video<'_>) {
+        let (width, height) = bios_screen(video);
+        self.driver.axes[0].fit(width.0, width.1);
+        self.driver.axes[1].fit(height.0, height.1);
+        self.driver.pointer = Pointer::default();
+    }
+}
+
+/// The width and height of the BIOS's mode in the driver's units, each with the step that positions take.
+fn bios_screen(video: &mut Video<'_>) -> ((u16, u16), (u16, u16)) {
+    let rows = u16::from(video.last_row()) + 1;
+    match video.byte(MODE) {
+        0 | 1 => ((640, 16), (rows * 8, 8)),
+        4 | 5 | 0x0D | 0x13 => ((640, 2), (200, 1)),
+        6 | 0x0E => ((640, 1), (200, 1)),
+        0x0F | 0x10 => ((640, 1), (350, 1)),
+        0x11 | 0x12 => ((640, 1), (480, 1)),
+        _ => ((video.word(COLUMNS).clamp(1, 255) * 8, 8), (rows * 8, 8)),
+    }
+}
+
+/// The size of the screen that is really shown, in the driver's units.
+fn virtual_size(report: Report, video: &mut Video<'_>) -> [u16; 2] {
+    let ((width, step), (height, _)) = bios_screen(video);
+    if report.text {
+        [width, height]
+    } else {
+        [report.screen[0].saturating_mul(step.min(2)), report.screen[1]]
+    }
+}
