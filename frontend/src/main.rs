@@ -1,3 +1,3 @@
-//! The `ibidem` command.
-
-fn main() {}
+fn main() -> std::process::ExitCode {
+    ibidem::main()
+}

@@ -1,0 +1,7 @@
+//! The screen and sound as files.
+
+mod screenshot;
+mod wav;
+
+pub use screenshot::{ScreenshotFormat, save_numbered_screenshot, save_screenshot};
+pub use wav::Wav;

@@ -1,0 +1,126 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use emu_core::Time;
+use emu_dos::DosPath;
+use emu_machine::Profile;
+use emu_machine::script::parse_time;
+use emu_vga::AdapterKind;
+use jiff::civil::DateTime;
+
+use crate::capture::ScreenshotFormat;
+
+/// Plays, compares and debugs DOS programs on an emulated PC that runs at the real one's speed.
+#[derive(Parser)]
+#[command(name = "ibidem", version, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub run: RunOptions,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a program (the default command)
+    Run(Box<RunOptions>),
+    /// Show a program's format, compiler, packer and symbols, and any missing or damaged files
+    Info(InfoOptions),
+}
+
+#[derive(Args)]
+pub struct RunOptions {
+    /// An EXE, COM or BAT file, or a folder with one obvious program [default: the bundled demo]
+    pub program: Option<PathBuf>,
+    /// Show nothing, and run as fast as the host can
+    #[arg(long)]
+    pub headless: bool,
+    /// Stop after this much emulated time, such as 10s, 1.5s, 200ms or 2m
+    #[arg(long = "for", value_name = "TIME", value_parser = parse_time)]
+    pub duration: Option<Time>,
+    /// Play the keys and mouse from an input script
+    #[arg(long, value_name = "FILE")]
+    pub input: Option<PathBuf>,
+    /// Save the last screen: its pixels as .png, or its text as .txt
+    #[arg(long, value_name = "FILE", value_parser = screenshot_file())]
+    pub screenshot: Option<PathBuf>,
+    /// Save the sound of the whole run
+    #[arg(long, value_name = "FILE.wav")]
+    pub audio: Option<PathBuf>,
+    /// Keep the files that the program writes in this folder, and start from those already there
+    #[arg(long, value_name = "DIR")]
+    pub saves: Option<PathBuf>,
+    /// Let the program change its own folder
+    #[arg(long, conflicts_with = "saves", requires = "program")]
+    pub in_place: bool,
+    /// Print instructions, emulated and host time, and the share skipped as waiting
+    #[arg(long)]
+    pub stats: bool,
+    #[command(flatten)]
+    pub machine: MachineOptions,
+}
+
+/// What every command that starts a machine takes.
+#[derive(Args)]
+#[command(next_help_heading = "The machine")]
+pub struct MachineOptions {
+    /// The PC to emulate
+    #[arg(long = "machine", value_name = "NAME", value_parser = profile_name(), ignore_case = true)]
+    #[arg(default_value = Profile::DEFAULT.name)]
+    pub profile: Profile,
+    /// The display adapter [default: cga on the xt, vga on the rest]
+    #[arg(long, value_name = "NAME", value_parser = adapter_name(), ignore_case = true)]
+    pub adapter: Option<AdapterKind>,
+    /// The date and time at power-on, such as 1994-06-01T12:00 [default: now in live play, else fixed]
+    #[arg(long, value_name = "DATETIME", value_parser = parse_clock)]
+    pub clock: Option<DateTime>,
+    /// Add a drive, such as D=compiler; may be repeated
+    #[arg(long, value_name = "LETTER=FOLDER", value_parser = parse_mount)]
+    pub mount: Vec<(u8, PathBuf)>,
+    /// Redirect the program's standard input from a file, or from the host's with -
+    #[arg(long, value_name = "FILE")]
+    pub stdin: Option<PathBuf>,
+    /// The program's own arguments
+    #[arg(last = true, value_name = "ARGS", help_heading = None)]
+    pub arguments: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct InfoOptions {
+    /// An EXE, COM or BAT file, or a folder with one obvious program [default: the bundled demo]
+    pub program: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+fn profile_name() -> impl TypedValueParser<Value = Profile> {
+    PossibleValuesParser::new(Profile::ALL.iter().map(|profile| profile.name))
+        .try_map(|name| Profile::named(&name.to_lowercase()).ok_or("there is no such machine"))
+}
+
+fn adapter_name() -> impl TypedValueParser<Value = AdapterKind> {
+    PossibleValuesParser::new(["vga", "cga"])
+        .map(|name| if name.eq_ignore_ascii_case("cga") { AdapterKind::Cga } else { AdapterKind::Vga })
+}
+
+fn screenshot_file() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| ScreenshotFormat::of(&path).map(|_| path))
+}
+
+fn parse_clock(text: &str) -> Result<DateTime, &'static str> {
+    let clock = text.trim_end_matches('Z').parse::<DateTime>().ok();
+    let clock = clock.filter(|clock| (1980..=2099).contains(&clock.year()));
+    clock.ok_or("write a date from 1980 to 2099, such as 1994-06-01 or 1994-06-01T12:00:00")
+}
+
+fn parse_mount(text: &str) -> Result<(u8, PathBuf), &'static str> {
+    let mount = text.split_once('=').and_then(|(letter, folder)| match letter.as_bytes() {
+        [letter] | [letter, b':'] => Some((DosPath::drive_number(*letter)?, folder.into())),
+        _ => None,
+    });
+    mount.ok_or("write a drive letter and a folder, such as D=compiler")
+}

@@ -1,0 +1,160 @@
+//! What the command line's PROGRAM means: the drives, and the program on them.
+
+mod choose;
+mod symbols;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use emu_dos::{DosPath, Drives, Entry, Executable, LoadError, MemoryVolume, Name};
+
+use crate::files::{Folder, data_folder};
+
+const ROOT: DosPath = DosPath::root(DosPath::C);
+/// The bundled game's origin. Any other is a full path.
+const DEMO: &str = "demo";
+
+pub struct Game {
+    pub drives: Drives,
+    pub program: DosPath,
+    /// The program, for messages.
+    pub label: String,
+    /// The host's folder behind each drive that has one.
+    pub folders: BTreeMap<u8, PathBuf>,
+    /// The full path that tells this game's saves from another's.
+    origin: PathBuf,
+}
+
+impl Game {
+    /// A program or a folder with one obvious program, or else the bundled game, with more drives.
+    pub fn new(path: Option<&Path>, mounts: &[(u8, PathBuf)]) -> Result<Self> {
+        let mut game = path.map_or_else(Self::demo, Self::open)?;
+        // Faults in the program come before a window does.
+        game.executable().with_context(|| game.label.clone())?;
+        mounts.iter().try_for_each(|(drive, folder)| game.mount(*drive, folder))?;
+        Ok(game)
+    }
+
+    fn demo() -> Result<Self> {
+        let drives = Drives::new(ibidem_roms::DEMO.iter().copied().collect::<MemoryVolume>());
+        let name = choose::choose(root(&drives)?, "")?;
+        let (program, label) = (ROOT.join(name), name.to_string());
+        Ok(Self { drives, program, label, folders: BTreeMap::new(), origin: DEMO.into() })
+    }
+
+    fn open(path: &Path) -> Result<Self> {
+        let opened = if path.is_dir() { Self::open_folder(path) } else { Self::open_program(path) };
+        opened.with_context(|| path.display().to_string())
+    }
+
+    fn open_folder(path: &Path) -> Result<Self> {
+        let mut folder = path.to_owned();
+        let mut drives = read_folder(&folder)?;
+        // An unpacked archive often has its files one folder down.
+        let top = root(&drives)?;
+        let directories: Vec<_> = top.children().values().filter(|entry| entry.host.is_directory).collect();
+        if let ([only], []) = (&directories[..], &choose::programs(top)[..]) {
+            folder.push(&only.host.name);
+            drives = read_folder(&folder)?;
+        }
+        let name = choose::choose(root(&drives)?, &file_name(&folder.canonicalize()?))?;
+        Self::in_folder(&folder, drives, name)
+    }
+
+    fn open_program(path: &Path) -> Result<Self> {
+        let target = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
+        let folder = target.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+        let drives = read_folder(folder)?;
+        let wanted = file_name(&target);
+        let exact = drives.dos_path(DosPath::C, std::slice::from_ref(&wanted));
+        // As at DOS's prompt, neither letter case nor the extension is needed.
+        let spellings = choose::EXTENSIONS.map(|extension| format!("{wanted}.{extension}"));
+        let loose = [&wanted].into_iter().chain(&spellings).filter_map(|name| Name::new(name));
+        let files = root(&drives)?.children();
+        let mut names = exact.into_iter().flat_map(|path| path.names).chain(loose);
+        let Some(name) = names.find(|name| files.get(name).is_some_and(|file| !file.host.is_directory))
+        else {
+            ensure!(!target.exists(), "it is not a plain file with a UTF-8 name");
+            bail!("there is no such file; name an EXE, COM or BAT file, or its folder");
+        };
+        Self::in_folder(folder, drives, name)
+    }
+
+    fn in_folder(folder: &Path, drives: Drives, name: Name) -> Result<Self> {
+        let program = ROOT.join(name);
+        let file = folder.join(drives.host_path(&program).concat());
+        let label = file.strip_prefix(".").unwrap_or(&file).display().to_string();
+        let origin = folder.canonicalize()?;
+        Ok(Self { drives, program, label, folders: [(DosPath::C, origin.clone())].into(), origin })
+    }
+
+    /// Adds a drive; 0 is A:.
+    fn mount(&mut self, drive: u8, path: &Path) -> Result<()> {
+        let root = DosPath::root(drive);
+        ensure!(self.drives.entry(&root).is_none(), "{root} is taken; give --mount another letter");
+        let folder = Folder::open(path).with_context(|| format!("cannot mount {}", path.display()))?;
+        self.drives.mount(drive, folder);
+        self.folders.insert(drive, path.canonicalize()?);
+        Ok(())
+    }
+
+    pub fn is_demo(&self) -> bool {
+        self.origin == Path::new(DEMO)
+    }
+
+    /// The program's bytes.
+    pub fn file(&self) -> Result<&[u8]> {
+        Ok(self.drives.entry(&self.program).and_then(Entry::data).ok_or(LoadError::NotFound)?)
+    }
+
+    /// `None` for a batch file.
+    pub fn executable(&self) -> Result<Option<Executable>> {
+        let file = self.file()?;
+        let name = self.program.names.last();
+        match name.map_or(&[][..], Name::extension) {
+            b"BAT" => Ok(None),
+            extension => {
+                let executable = Executable::parse(file)?;
+                // Only an EXE has a mark to know it by, and any other file would run as nonsense.
+                let named = choose::EXTENSIONS.iter().any(|known| known.as_bytes() == extension);
+                ensure!(named || executable != Executable::Com, "it is not an EXE, COM or BAT file");
+                Ok(Some(executable))
+            }
+        }
+    }
+
+    /// The program's folder.
+    pub fn root(&self) -> Result<&Entry> {
+        root(&self.drives)
+    }
+
+    /// The program's file name as DOS has it.
+    pub fn title(&self) -> String {
+        self.program.names.last().map(Name::to_string).unwrap_or_default()
+    }
+
+    /// A short name for the game's folder that is safe in a file name.
+    pub fn slug(&self) -> String {
+        file_name(&self.origin).chars().take(40).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect()
+    }
+
+    /// Where live play keeps this game's files.
+    pub fn saves_folder(&self) -> Result<PathBuf> {
+        let data = data_folder().context("this user has no data folder; give one with --saves")?;
+        let hash = crc32fast::hash(self.origin.as_os_str().as_encoded_bytes());
+        Ok(data.join(format!("{}-{hash:08x}", self.slug())))
+    }
+}
+
+fn read_folder(path: &Path) -> Result<Drives> {
+    Ok(Drives::new(Folder::open(path).context("cannot read the folder")?))
+}
+
+fn root(drives: &Drives) -> Result<&Entry> {
+    drives.entry(&ROOT).context("there is no drive C:")
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,42 @@
+//! The `ibidem` command: everything in the emulator that touches the host.
+//!
+//! [`game`] turns PROGRAM into drives, [`session`] ties a machine to its script, saves and outputs, and
+//! [`run`] drives a session flat out, or through [`live`] at the host clock's pace on a display.
+
+mod capture;
+mod cli;
+mod console;
+mod diagnostics;
+mod files;
+mod game;
+mod info;
+mod live;
+mod run;
+mod session;
+mod signals;
+mod window;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use cli::{Cli, Command};
+
+/// The exit code for ibidem's own failures, which few DOS programs use.
+const FAILURE: u8 = 125;
+
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let failed = error.print().is_err() || error.use_stderr();
+            return if failed { FAILURE.into() } else { ExitCode::SUCCESS };
+        }
+    };
+    diagnostics::install();
+    let outcome = match cli.command.unwrap_or(Command::Run(Box::new(cli.run))) {
+        Command::Run(options) => run::run(&options),
+        Command::Info(options) => info::info(&options),
+    };
+    outcome.inspect_err(|error| tracing::error!("{error:#}")).unwrap_or(FAILURE).into()
+}

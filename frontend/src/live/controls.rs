@@ -1,0 +1,207 @@
+//! Sorts the player's keys into the guest's and the emulator's own.
+//!
+//! The emulator takes only keys that the PC and AT keyboards lacked, and that INT 16h's original
+//! calls do not report. Everything else is in a menu behind one of them.
+
+use std::collections::BTreeSet;
+use std::mem;
+
+use emu_core::Time;
+use emu_machine::{Input, Key};
+
+use super::Event;
+use super::keyboard::Keyboard;
+
+pub const MENU_KEY: Key = Key::F12;
+const FAST_FORWARD_KEY: Key = Key::F11;
+const FAST_FORWARD_SPEED: u32 = 8;
+
+#[derive(Clone, Copy)]
+enum Command {
+    Pause,
+    FastForward,
+    Screenshot,
+    Mute,
+    PassNextKey,
+    Quit,
+}
+
+const MENU: [(Key, Command, &str); 6] = [
+    (Key::P, Command::Pause, "Pause or resume (also the Pause key)"),
+    (Key::F, Command::FastForward, "Fast-forward on or off (or hold F11)"),
+    (Key::S, Command::Screenshot, "Save a screenshot"),
+    (Key::M, Command::Mute, "Sound off or on"),
+    (Key::K, Command::PassNextKey, "Give the next key to the game, even F11 or F12"),
+    (Key::Q, Command::Quit, "Quit"),
+];
+
+/// The menu, a line for each key.
+pub fn menu_text() -> Vec<String> {
+    let entries = MENU.iter().map(|&(key, _, text)| (key, text)).chain([(Key::Esc, "Back to the game")]);
+    entries.map(|(key, text)| format!("{:5}{text}", key.name())).collect()
+}
+
+/// What a display tells the player.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Status {
+    /// The game stands still while the menu is open.
+    pub menu_open: bool,
+    pub paused: bool,
+    pub fast_forward: bool,
+    pub muted: bool,
+}
+
+impl Status {
+    /// Emulated seconds to one of the host's.
+    pub fn speed(self) -> u32 {
+        match self {
+            Self { menu_open: true, .. } | Self { paused: true, .. } => 0,
+            Self { fast_forward: true, .. } => FAST_FORWARD_SPEED,
+            _ => 1,
+        }
+    }
+
+    pub fn labels(self) -> impl Iterator<Item = &'static str> {
+        let labels = [(self.paused, "paused"), (self.fast_forward, "fast-forward"), (self.muted, "muted")];
+        labels.into_iter().filter_map(|(on, label)| on.then_some(label))
+    }
+}
+
+/// What the live loop is to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Input(Input),
+    Screenshot,
+    Quit,
+}
+
+#[derive(Default)]
+pub struct Controls {
+    status: Status,
+    /// The host's keys that are down, by which its repeats are known.
+    down: BTreeSet<Key>,
+    holding_fast_forward: bool,
+    pass_next_key: bool,
+    keyboard: Keyboard,
+    requests: Vec<Request>,
+}
+
+impl Controls {
+    pub fn status(&self) -> Status {
+        Status { fast_forward: self.status.fast_forward || self.holding_fast_forward, ..self.status }
+    }
+
+    /// Takes the events up to the emulated time `now`. It must be called even when there are none.
+    pub fn handle(&mut self, events: Vec<Event>, now: Time) -> Vec<Request> {
+        events.into_iter().for_each(|event| self.handle_one(event, now));
+        let inputs = self.keyboard.take_inputs(now).into_iter().map(Request::Input);
+        inputs.chain(self.requests.drain(..)).collect()
+    }
+
+    fn handle_one(&mut self, event: Event, now: Time) {
+        match event {
+            Event::KeyDown(key) => {
+                if self.down.insert(key) && !self.take_key(key) {
+                    self.keyboard.press(key, now);
+                }
+            }
+            Event::KeyUp(key) => {
+                self.down.remove(&key);
+                self.holding_fast_forward &= key != FAST_FORWARD_KEY;
+                self.keyboard.release(key);
+            }
+            Event::Typed(character) => {
+                if let Some((key, shift)) = Key::typing(character).filter(|&(key, _)| !self.take_key(key)) {
+                    self.keyboard.tap(key, shift, now);
+                }
+            }
+            Event::Mouse { x, y, buttons } if self.status.speed() > 0 => {
+                self.requests.push(Request::Input(Input::Mouse { x, y, buttons }));
+            }
+            Event::Mouse { .. } => {}
+            Event::FocusLost => {
+                self.down.clear();
+                self.holding_fast_forward = false;
+                self.keyboard.release_all();
+            }
+            Event::Close => self.requests.push(Request::Quit),
+        }
+    }
+
+    /// Acts on a key that is pressed, and says whether it is kept from the guest.
+    fn take_key(&mut self, key: Key) -> bool {
+        match key {
+            _ if mem::take(&mut self.pass_next_key) => return false,
+            MENU_KEY | Key::Esc if self.status.menu_open => self.status.menu_open = false,
+            _ if self.status.menu_open => {
+                if let Some(&(_, command, _)) = MENU.iter().find(|entry| entry.0 == key) {
+                    self.status.menu_open = false;
+                    self.obey(command);
+                }
+            }
+            MENU_KEY => self.status.menu_open = true,
+            FAST_FORWARD_KEY => self.holding_fast_forward = true,
+            Key::Pause => self.obey(Command::Pause),
+            _ => return self.status.paused,
+        }
+        true
+    }
+
+    fn obey(&mut self, command: Command) {
+        match command {
+            Command::Pause => self.status.paused ^= true,
+            Command::FastForward => self.status.fast_forward ^= true,
+            Command::Screenshot => self.requests.push(Request::Screenshot),
+            Command::Mute => self.status.muted ^= true,
+            Command::PassNextKey => self.pass_next_key = true,
+            Command::Quit => self.requests.push(Request::Quit),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn taps(keys: &[Key]) -> Vec<Event> {
+        keys.iter().flat_map(|&key| [Event::KeyDown(key), Event::KeyUp(key)]).collect()
+    }
+
+    #[test]
+    fn the_hosts_repeats_are_dropped_and_losing_focus_lets_go() {
+        let mut controls = Controls::default();
+        let held = vec![Event::KeyDown(Key::LeftAlt); 3];
+        assert_eq!(controls.handle(held, Time::ZERO), [Request::Input(Input::KeyDown(Key::LeftAlt))]);
+        let released = controls.handle(vec![Event::FocusLost], Time::from_secs(1));
+        assert_eq!(released, [Request::Input(Input::KeyUp(Key::LeftAlt))]);
+    }
+
+    #[test]
+    fn the_menu_stops_the_game_and_keeps_its_keys() {
+        let mut controls = Controls::default();
+        assert_eq!(controls.handle(taps(&[MENU_KEY, Key::X]), Time::ZERO), []);
+        assert_eq!(controls.status().speed(), 0);
+        let requests = controls.handle(taps(&[Key::S, MENU_KEY, Key::M, MENU_KEY, Key::Q]), Time::ZERO);
+        assert_eq!(requests, [Request::Screenshot, Request::Quit]);
+        assert_eq!(controls.status(), Status { muted: true, ..Status::default() });
+    }
+
+    #[test]
+    fn pause_toggles_and_fast_forward_lasts_while_its_key_is_held() {
+        let mut controls = Controls::default();
+        let mut speed_after = |events| {
+            assert_eq!(controls.handle(events, Time::ZERO), []);
+            controls.status().speed()
+        };
+        assert_eq!(speed_after(taps(&[Key::Pause, Key::A])), 0);
+        assert_eq!(speed_after(taps(&[MENU_KEY, Key::P])), 1);
+        assert_eq!(speed_after(vec![Event::KeyDown(Key::F11)]), FAST_FORWARD_SPEED);
+        assert_eq!(speed_after(vec![Event::KeyUp(Key::F11)]), 1);
+    }
+
+    #[test]
+    fn a_hotkey_can_be_given_to_the_game() {
+        let requests = Controls::default().handle(taps(&[MENU_KEY, Key::K, MENU_KEY]), Time::ZERO);
+        assert_eq!(requests, [Request::Input(Input::KeyDown(MENU_KEY))]);
+    }
+}

@@ -1,0 +1,121 @@
+//! `ibidem run`.
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use emu_core::Time;
+use emu_machine::Machine;
+use emu_machine::script::Script;
+
+use crate::capture::{save_numbered_screenshot, save_screenshot};
+use crate::cli::RunOptions;
+use crate::files::{Destination, Saves};
+use crate::game::Game;
+use crate::live::{self, Display};
+use crate::session::{self, Session};
+use crate::window::Window;
+
+/// How long the demo's recorded game goes on after its last key.
+const TOUR_TAIL: Time = Time::from_secs(1);
+
+pub fn run(options: &RunOptions) -> Result<u8> {
+    let game = Game::new(options.program.as_deref(), &options.machine.mount)?;
+    let script = options.input.as_deref().map(session::read_script).transpose()?;
+    let mut setup = session::setup(&game, &options.machine)?;
+    options.screenshot.as_deref().map_or(Ok(()), check_folder_exists)?;
+
+    let mut display = if options.headless { None } else { open_display(&game) };
+    let unscripted = script.is_none();
+    let by_hand = display.is_some() && unscripted;
+    // With nobody at the keys, the demo would never end.
+    let tour = game.is_demo() && display.is_none() && unscripted && options.duration.is_none();
+    let script: Script = if tour { ibidem_roms::TOUR.parse()? } else { script.unwrap_or_default() };
+    if by_hand && options.machine.clock.is_none() {
+        setup.start = jiff::ZonedDateTime::now().datetime();
+    }
+    let saves = Saves::new(destination(options, &game, by_hand)?, &game.drives);
+    setup.saved = saves.load()?;
+
+    let machine = session::power_on(&game, &setup, &script)?;
+    let mut session = Session::new(machine, game, &script, saves)?;
+    session.limit = if tour { script.end() + TOUR_TAIL } else { options.duration.unwrap_or(Time::NEVER) };
+    options.audio.as_deref().map_or(Ok(()), |path| session.record_audio(path))?;
+
+    let started = Instant::now();
+    let outcome = match &mut display {
+        Some(display) => live::play(&mut session, display.as_mut()),
+        None => session.run_headless(),
+    };
+    let host_seconds = started.elapsed().as_secs_f64();
+    drop(display);
+
+    let mut errors = session.finish();
+    errors.extend(last_screenshot(&session, options.screenshot.as_deref(), tour).err());
+    errors.iter().for_each(|error| tracing::error!("{error:#}"));
+    if options.stats {
+        report_statistics(&session.machine, host_seconds);
+    }
+    outcome.map(|code| if errors.is_empty() { code } else { crate::FAILURE })
+}
+
+/// The best display there is, or none with a line that says why.
+fn open_display(game: &Game) -> Option<Box<dyn Display>> {
+    match Window::open(&game.title()) {
+        Ok(window) => Some(Box::new(window)),
+        Err(error) => {
+            tracing::info!("running headless: {error:#}");
+            None
+        }
+    }
+}
+
+fn destination(options: &RunOptions, game: &Game, by_hand: bool) -> Result<Destination> {
+    Ok(match &options.saves {
+        Some(folder) => {
+            let is_a_drive =
+                folder.canonicalize().is_ok_and(|saves| game.folders.values().any(|f| *f == saves));
+            ensure!(!is_a_drive, "{} is the program's own folder; --in-place changes that", folder.display());
+            Destination::Folder(folder.clone())
+        }
+        None if options.in_place => Destination::InPlace(game.folders.clone()),
+        None if by_hand => Destination::Folder(game.saves_folder()?),
+        None => Destination::Fresh(game.slug()),
+    })
+}
+
+/// Finds a mistyped path before the run, not after it.
+fn check_folder_exists(file: &Path) -> Result<()> {
+    let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    ensure!(folder.is_dir(), "cannot save {}: there is no folder {}", file.display(), folder.display());
+    Ok(())
+}
+
+fn last_screenshot(session: &Session, asked: Option<&Path>, tour: bool) -> Result<()> {
+    let video = session.machine.video();
+    let path = match asked {
+        Some(path) => save_screenshot(video, path).map(|()| path.to_owned())?,
+        None if tour => save_numbered_screenshot(video, &session.game.title())?,
+        None => return Ok(()),
+    };
+    if tour {
+        let length = session.machine.now();
+        tracing::info!(
+            "played a recorded game of the demo ({length:.0}); its screenshot is {}",
+            path.display()
+        );
+    }
+    Ok(())
+}
+
+fn report_statistics(machine: &Machine, host_seconds: f64) {
+    let statistics = machine.statistics();
+    let emulated = statistics.elapsed.as_secs_f64();
+    tracing::info!(
+        "{} instructions, {emulated:.3}s emulated, {host_seconds:.3}s host ({:.2} times real time), {:.1}% \
+         skipped as waiting",
+        statistics.instructions,
+        emulated / host_seconds.max(f64::MIN_POSITIVE),
+        100.0 * statistics.waited.as_secs_f64() / emulated.max(f64::MIN_POSITIVE),
+    );
+}

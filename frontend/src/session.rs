@@ -1,0 +1,157 @@
+//! One run of a machine, with the host's side of it: script, console, saves and captures.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use emu_core::Time;
+use emu_dos::MAX_FILE_SIZE;
+use emu_machine::script::Script;
+use emu_machine::{Machine, Setup, Stop};
+use emu_vga::AdapterKind;
+
+use crate::capture::{Wav, save_screenshot};
+use crate::cli::MachineOptions;
+use crate::console;
+use crate::files::{Saves, read_limited, read_text};
+use crate::game::Game;
+use crate::signals::Signals;
+
+pub fn read_script(path: &Path) -> Result<Script> {
+    read_text(path)?.parse().with_context(|| path.display().to_string())
+}
+
+/// How `game` starts under `options`.
+pub fn setup(game: &Game, options: &MachineOptions) -> Result<Setup> {
+    let defaults = Setup::new(game.program.clone());
+    // The demo is a VGA game, whatever the machine came with.
+    let adapter = if game.is_demo() { AdapterKind::Vga } else { options.profile.adapter };
+    Ok(Setup {
+        profile: options.profile,
+        adapter: options.adapter.unwrap_or(adapter),
+        start: options.clock.unwrap_or(defaults.start),
+        arguments: options.arguments.join(" "),
+        stdin: options.stdin.as_deref().map(read_stdin).transpose()?,
+        ..defaults
+    })
+}
+
+fn read_stdin(path: &Path) -> Result<Vec<u8>> {
+    let bytes = if path == Path::new("-") {
+        read_limited(io::stdin(), MAX_FILE_SIZE)
+    } else {
+        File::open(path).and_then(|file| read_limited(file, MAX_FILE_SIZE))
+    };
+    bytes.with_context(|| format!("cannot read the standard input from {}", path.display()))
+}
+
+/// A machine at the program's first instruction, with the script's input queued.
+pub fn power_on(game: &Game, setup: &Setup, script: &Script) -> Result<Machine> {
+    let mut machine = Machine::new(setup, &game.drives).with_context(|| game.label.clone())?;
+    script.inputs().for_each(|(at, input)| machine.queue_input(at, input));
+    Ok(machine)
+}
+
+pub struct Session {
+    pub machine: Machine,
+    pub game: Game,
+    /// When the run ends, if the program has not.
+    pub limit: Time,
+    /// The script's screenshots that are still to be taken.
+    screenshots: VecDeque<(Time, PathBuf)>,
+    saves: Saves,
+    wav: Option<Wav>,
+    signals: Signals,
+    /// Whether a wait for a key, once the script has none left, is an error.
+    unattended: bool,
+    sound: Vec<i16>,
+}
+
+impl Session {
+    pub fn new(machine: Machine, game: Game, script: &Script, saves: Saves) -> Result<Self> {
+        Ok(Self {
+            machine,
+            game,
+            limit: Time::NEVER,
+            screenshots: script.screenshots().map(|(at, file)| (at, file.into())).collect(),
+            saves,
+            wav: None,
+            signals: Signals::catch().context("cannot catch Ctrl-C")?,
+            unattended: false,
+            sound: Vec::new(),
+        })
+    }
+
+    pub fn record_audio(&mut self, path: &Path) -> Result<()> {
+        self.wav = Some(Wav::create(path)?);
+        self.machine.set_audio(true);
+        Ok(())
+    }
+
+    /// The samples that the last [`Self::advance`] made.
+    pub fn sound(&self) -> &[i16] {
+        &self.sound
+    }
+
+    /// Runs flat out to the end, and gives the exit code.
+    pub fn run_headless(&mut self) -> Result<u8> {
+        /// Short enough that output, saves and Ctrl-C are prompt.
+        const SLICE: Time = Time::from_millis(100);
+        self.unattended = self.limit == Time::NEVER;
+        loop {
+            if let Some(code) = self.advance(self.machine.now() + SLICE)? {
+                return Ok(code);
+            }
+        }
+    }
+
+    /// Runs towards `until` and passes on what the guest put out. Gives the exit code once the run is over.
+    pub fn advance(&mut self, until: Time) -> Result<Option<u8>> {
+        let next_screenshot = self.screenshots.front().map_or(Time::NEVER, |&(at, _)| at);
+        self.machine.set_stop_on_key_wait(self.unattended && self.screenshots.is_empty());
+        let stop =
+            self.machine.run_until(until.min(self.limit).min(next_screenshot), &self.game.drives, None);
+        self.deliver()?;
+        // A program that has ended leaves its last screen up for the rest of the script.
+        let reached = if matches!(stop, Stop::Exited(_)) { self.limit } else { self.machine.now() };
+        while let Some((_, path)) = self.screenshots.pop_front_if(|(at, _)| *at <= reached) {
+            save_screenshot(self.machine.video(), &path)?;
+        }
+        let (label, now) = (&self.game.label, self.machine.now());
+        match stop {
+            Stop::Exited(code) => Ok(Some(code)),
+            Stop::Fault(fault) => bail!("{label}: stopped at {now:.3}: {fault}"),
+            Stop::WaitingForKey => bail!(
+                "{label}: at {now:.3} it waits for a key that can never come; give it keys with --input or \
+                 --stdin, or a time limit with --for"
+            ),
+            Stop::Deadline | Stop::Observer => {
+                Ok(self.signals.exit_code().or((now >= self.limit).then_some(0)))
+            }
+        }
+    }
+
+    fn deliver(&mut self) -> Result<()> {
+        self.saves.store(self.machine.dos_mut().take_changes());
+        console::print(io::stdout(), &self.machine.take_console())
+            .and_then(|()| console::print(io::stderr(), &self.machine.dos_mut().take_error_output()))
+            .context("cannot pass on the program's output")?;
+        self.machine.take_notices().iter().for_each(|notice| tracing::warn!("{notice}"));
+        self.sound = self.machine.take_audio();
+        self.wav.as_mut().map_or(Ok(()), |wav| wav.write(&self.sound))
+    }
+
+    /// Saves the files that the guest still has open, and closes the captures. It is called however
+    /// the run ended, and gives everything that failed.
+    pub fn finish(&mut self) -> Vec<anyhow::Error> {
+        self.machine.dos_mut().flush_files(&self.game.drives);
+        self.saves.store(self.machine.dos_mut().take_changes());
+        if let Some((at, path)) = self.screenshots.front() {
+            tracing::warn!("the run ended before {at:.3}, when the script takes {}", path.display());
+        }
+        let results = [self.saves.finish(), self.wav.take().map_or(Ok(()), Wav::finish)];
+        results.into_iter().filter_map(Result::err).collect()
+    }
+}

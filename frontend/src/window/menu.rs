@@ -1,0 +1,40 @@
+//! The menu, drawn over the game.
+
+use emu_vga::Frame;
+use emu_vga::fonts::FONT_8X16;
+
+use super::scale::Size;
+use crate::live::menu_text;
+
+pub const SIZE: Size = (640, 400);
+const GLYPH: Size = (8, 16);
+const LINE_HEIGHT: usize = 24;
+const MARGIN: usize = 24;
+const PANEL: u32 = 0x10_1830;
+const INK: u32 = 0xF0_F0F0;
+
+/// `frame` at a quarter of its brightness, under the menu.
+pub fn draw(frame: &Frame) -> Vec<u32> {
+    let dimmed = |index: usize| {
+        let (x, y) = (index % SIZE.0 * frame.width / SIZE.0, index / SIZE.0 * frame.height / SIZE.1);
+        frame.pixels.get(y * frame.width + x).map_or(0, |pixel| pixel >> 2 & 0x3F_3F3F)
+    };
+    let mut pixels: Vec<u32> = (0..SIZE.0 * SIZE.1).map(dimmed).collect();
+    let lines = menu_text();
+    let width = lines.iter().map(String::len).max().unwrap_or(0) * GLYPH.0 + 2 * MARGIN;
+    let height = lines.len() * LINE_HEIGHT - (LINE_HEIGHT - GLYPH.1) + 2 * MARGIN;
+    let (left, top) = (SIZE.0.saturating_sub(width) / 2, SIZE.1.saturating_sub(height) / 2);
+    for (y, row) in pixels.chunks_exact_mut(SIZE.0).skip(top).take(height).enumerate() {
+        for (x, pixel) in row.iter_mut().skip(left).take(width).enumerate() {
+            *pixel = if is_ink(&lines, x, y) == Some(true) { INK } else { PANEL };
+        }
+    }
+    pixels
+}
+
+fn is_ink(lines: &[String], x: usize, y: usize) -> Option<bool> {
+    let (x, y) = (x.checked_sub(MARGIN)?, y.checked_sub(MARGIN)?);
+    let character = *lines.get(y / LINE_HEIGHT)?.as_bytes().get(x / GLYPH.0)?;
+    let dots = FONT_8X16.chunks(GLYPH.1).nth(character.into())?.get(y % LINE_HEIGHT)?;
+    Some(dots & (0x80 >> (x % GLYPH.0)) != 0)
+}
