@@ -2,20 +2,10 @@
 
 use std::fmt;
 
+use yore::code_pages::CP437G;
+
 use crate::layout::{Layout, Scan};
 use crate::planes::Planes;
-
-/// What code page 437 draws for each code, 32 to a line.
-const GLYPHS: [&str; 8] = [
-    " ☺☻♥♦♣♠•◘○◙♂♀♪♫☼►◄↕‼¶§▬↨↑↓→←∟↔▲▼",
-    " !\"#$%&'()*+,-./0123456789:;<=>?",
-    "@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\\]^_",
-    "`abcdefghijklmnopqrstuvwxyz{|}~⌂",
-    "ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£¥₧ƒ",
-    "áíóúñÑªº¿⌐¬½¼¡«»░▒▓│┤╡╢╖╕╣║╗╝╜╛┐",
-    "└┴┬├─┼╞╟╚╔╩╦╠═╬╧╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀",
-    "αßΓπΣσµτΦΘΩδ∞φε∩≡±≥≤⌠⌡÷≈°∙·√ⁿ²■ ",
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cell {
@@ -29,8 +19,7 @@ pub struct Cell {
 impl Cell {
     /// The character as the standard font draws it. Never a control character.
     pub fn glyph(self) -> char {
-        let code = usize::from(self.character);
-        GLYPHS[code / 32].chars().nth(code % 32).unwrap_or(' ')
+        if matches!(self.character, 0x00 | 0xFF) { ' ' } else { CP437G.decode_byte(self.character) }
     }
 }
 

@@ -111,7 +111,7 @@ impl Vga {
             0x3C5 => self.sequencer.0.read(),
             0x3C6 => self.dac.pel_mask,
             0x3C7 => self.dac.state(),
-            0x3C8 => self.dac.address(),
+            0x3C8 => self.dac.write_address,
             0x3C9 => self.dac.read(),
             0x3CA => self.feature_control,
             0x3CC => self.miscellaneous.0,
@@ -252,7 +252,7 @@ impl fmt::Display for Vga {
         list(f, "CRTC", &self.crtc.0.values)?;
         list(f, "Graphics", &self.graphics.0.values)?;
         list(f, "Attribute", &self.attribute.registers.values)?;
-        list(f, "DAC address", &[self.dac.address()])?;
+        list(f, "DAC address", &[self.dac.write_address])?;
         list(f, "PEL mask", &[self.dac.pel_mask])
     }
 }
