@@ -7,6 +7,7 @@ mod input;
 mod key;
 mod machine;
 mod memory;
+mod mouse;
 mod notice;
 mod profile;
 pub mod script;

@@ -101,4 +101,9 @@ impl Profile {
     pub(crate) fn equipment(&self) -> u16 {
         0x0021 | u16::from(self.model.fpu) << 1
     }
+
+    /// An AT has a PS/2 mouse, and an XT a bus mouse.
+    pub(crate) fn mouse_irq(&self) -> u8 {
+        if self.is_at() { 12 } else { 2 }
+    }
 }

@@ -17,10 +17,12 @@ use emu_vga::{Adapter, AdapterKind};
 pub use self::keyboard::has_keystroke;
 use crate::memory::expanded::FRAME;
 use crate::memory::{ems, xms};
+use crate::mouse::Mouse;
 use crate::profile::CONVENTIONAL_KIB;
 use crate::{Exception, Fault, Setup, Space};
 
 const BELL: Time = Time::from_millis(250);
+const MOUSE_INSTRUCTIONS: u32 = 60;
 const MULTIPLEX: FarPtr = FarPtr::vector(0x2F);
 
 /// The memory map, with the ROMs in it.
@@ -82,6 +84,8 @@ pub fn service(id: u16, r: &mut Registers, space: &mut Space) -> Result<bool, Fa
         trap::TIME_OF_DAY => clock::int1a(r, space),
         trap::TIMED_WAIT => clock::check_wait(r, space),
         trap::VIDEO => int10(r, space),
+        trap::MOUSE => int33(r, space),
+        trap::MOUSE_IRQ => with_mouse(space, |mouse, space| mouse.interrupt(r, space)),
         trap::BELL => space.cost += BELL,
         trap::BUSY => busy::step(r, space),
         trap::EQUIPMENT => r.set_ax(space.read_u16(data::EQUIPMENT)),
@@ -106,7 +110,12 @@ pub fn service(id: u16, r: &mut Registers, space: &mut Space) -> Result<bool, Fa
 
 fn int10(r: &mut Registers, space: &mut Space) {
     let ax = r.ax();
-    let outcome = video::int10(r, space);
+    let outcome = match r.ah() {
+        0x00 => {
+            with_mouse(space, |mouse, space| mouse.around_mode_set(space, |space| video::int10(r, space)))
+        }
+        _ => video::int10(r, space),
+    };
     space.work(outcome.instructions);
     if outcome.unsupported {
         space.unsupported(format!("INT 10h AX={ax:04X}h"));
@@ -114,6 +123,25 @@ fn int10(r: &mut Registers, space: &mut Space) {
     if outcome.bell {
         r.ip = rom::BELL;
     }
+}
+
+fn int33(r: &mut Registers, space: &mut Space) {
+    let (ax, irq) = (r.ax(), space.board.profile.mouse_irq());
+    if !space.board.mouse.is_active() || ax == 0 {
+        space.board.pics.unmask(irq);
+    }
+    if !with_mouse(space, |mouse, space| mouse.int33(r, space, irq)) {
+        space.unsupported(format!("INT 33h AX={ax:04X}h"));
+    }
+}
+
+/// Lends the mouse driver the rest of the machine.
+fn with_mouse<T>(space: &mut Space, service: impl FnOnce(&mut Mouse, &mut Space) -> T) -> T {
+    let mut mouse = std::mem::take(&mut space.board.mouse);
+    let result = service(&mut mouse, space);
+    space.board.mouse = mouse;
+    space.work(MOUSE_INSTRUCTIONS);
+    result
 }
 
 /// A real BIOS would return to the faulting instruction for ever. This stops there instead, unless the vector

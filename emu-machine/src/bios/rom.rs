@@ -59,6 +59,8 @@ const INT_06: u16 = 0xE230;
 const INT_0C: u16 = 0xE240;
 const INT_0D: u16 = 0xE250;
 const INT_75: u16 = 0xE260;
+const INT_33: u16 = 0xE280;
+const MOUSE_IRQ: u16 = 0xE290;
 
 /// The few instructions that the stubs are made of.
 mod op {
@@ -111,6 +113,7 @@ pub fn vector(number: u8, profile: &Profile) -> FarPtr {
         0x06 if profile.is_at() => INT_06,
         0x08 => INT_08,
         0x09 => INT_09,
+        0x0A if !profile.is_at() => MOUSE_IRQ,
         0x0C if profile.is_at() => INT_0C,
         0x0D if profile.is_at() => INT_0D,
         0x0E => INT_0E,
@@ -126,9 +129,11 @@ pub fn vector(number: u8, profile: &Profile) -> FarPtr {
         0x18 | 0x19 => INT_19,
         0x1A => INT_1A,
         0x1E => DISKETTE_PARAMETERS,
+        0x33 => INT_33,
         0x41 => FIXED_DISK_PARAMETERS,
         0x67 => return INT_67,
         0x70 if profile.is_at() => INT_70,
+        0x74 if profile.is_at() => MOUSE_IRQ,
         0x75 if profile.is_at() => INT_75,
         0x71..=0x77 if profile.is_at() => SLAVE_IRQ,
         0x60..=0x66 | 0x80.. => return FarPtr::default(),
@@ -141,6 +146,7 @@ pub fn burn(ram: &mut Ram, profile: &Profile) {
     let rom = &mut Writer(ram);
     services(rom);
     keyboard(rom, profile);
+    mouse(rom, profile);
     interrupts(rom);
     tables(rom, profile);
 }
@@ -170,6 +176,7 @@ fn services(rom: &mut Writer) {
         (INT_15, trap::SYSTEM),
         (INT_17, trap::PRINTER),
         (INT_1A, trap::TIME_OF_DAY),
+        (INT_33, trap::MOUSE),
     ] {
         rom.put(offset, &[op::WINDOW, &service_trap(id), op::IRET]);
     }
@@ -215,6 +222,16 @@ fn keyboard(rom: &mut Writer, profile: &Profile) {
     rom.put_then(SYSRQ, &[op::CLI, op::PUSH_AX, op::EOI, op::POP_AX, &op::int(0x15)], POP_AX_IRET);
     let pause_loop = PAUSE + (op::CLI.len() + op::EOI.len()) as u16;
     rom.put_then(PAUSE, &[op::CLI, op::EOI, &service_trap(trap::PAUSE), op::SLEEP], pause_loop);
+}
+
+/// The trap calls the program's event handler, which may change any register.
+fn mouse(rom: &mut Writer, profile: &Profile) {
+    // PUSH AX, CX, DX, BX, BP, SI, DI, DS and ES, and pop them
+    let save = [0x50, 0x51, 0x52, 0x53, 0x55, 0x56, 0x57, 0x1E, 0x06];
+    let restore = [0x07, 0x1F, 0x5F, 0x5E, 0x5D, 0x5B, 0x5A, 0x59, 0x58];
+    let (clear_direction, end) = ([0xFC], if profile.is_at() { SLAVE_IRQ } else { MASTER_IRQ });
+    let events = service_trap(trap::MOUSE_IRQ);
+    rom.put_then(MOUSE_IRQ, &[&save, &clear_direction, op::STI, &events, op::CLI, &restore], end);
 }
 
 fn interrupts(rom: &mut Writer) {

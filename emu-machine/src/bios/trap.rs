@@ -17,8 +17,10 @@ pub const PRINTER: u16 = 0x17;
 pub const RESTART: u16 = 0x19;
 pub const TIME_OF_DAY: u16 = 0x1A;
 pub const XMS_MULTIPLEX: u16 = 0x2F;
+pub const MOUSE: u16 = 0x33;
 pub const EMS: u16 = 0x67;
 pub const CLOCK_IRQ: u16 = 0x70;
+pub const MOUSE_IRQ: u16 = 0x74;
 
 pub const XMS: u16 = 0xF0;
 pub const TIMED_WAIT: u16 = 0xF1;

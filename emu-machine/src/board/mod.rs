@@ -23,6 +23,7 @@ use crate::memory::Pages;
 use crate::memory::ems::Ems;
 use crate::memory::expanded::Expanded;
 use crate::memory::xms::{HMA_KIB, Xms};
+use crate::mouse::Mouse;
 use crate::notice::Notices;
 use crate::{Input, Profile, Setup};
 
@@ -42,6 +43,7 @@ pub struct Board {
     pub pit: Pit,
     pub video: Adapter,
     pub keyboard_controller: KeyboardController,
+    pub mouse: Mouse,
     /// Extended memory above the high memory area, and its driver.
     pub extended: Pages,
     pub xms: Xms,
@@ -77,6 +79,7 @@ impl Board {
             pit,
             video: Adapter::new(setup.adapter),
             keyboard_controller: KeyboardController::default(),
+            mouse: Mouse::default(),
             extended: Pages::new(profile.extended_kib.saturating_sub(HMA_KIB)),
             xms: Xms::new(profile.extended_kib),
             ems: Ems::new(expanded.pages.count()),
@@ -116,7 +119,11 @@ impl Board {
                 Input::KeyDown(key) => self.with_keyboard(now, |keyboard| keyboard.press(key, now)),
                 Input::KeyUp(key) => self.with_keyboard(now, |keyboard| keyboard.release(key)),
                 Input::ReleaseAll => self.with_keyboard(now, Keyboard::release_all),
-                Input::Mouse { .. } => {}
+                Input::Mouse { x, y, buttons } => {
+                    if self.mouse.report([x, y], buttons, self.video.mode()) {
+                        self.pics.pulse(self.profile.mouse_irq());
+                    }
+                }
             }
         }
         self.rewire();

@@ -71,6 +71,10 @@ pub struct Mouse {
 }
 
 impl Mouse {
+    pub fn is_active(&self) -> bool {
+        self.active
+    }
+
     /// The user points at a pixel of `screen`. Returns whether to raise the mouse's interrupt.
     pub fn report(&mut self, place: [u16; 2], buttons: u8, screen: Mode) -> bool {
         let size = [screen.width as u16, screen.height as u16];

@@ -4,6 +4,7 @@
 
 mod keyboard;
 mod memory;
+mod mouse;
 mod pc;
 mod system;
 mod timing;

@@ -17,7 +17,7 @@ mod state;
 pub(crate) mod tests;
 mod text;
 
-use emu_core::{FarPtr, Memory, Reg, Registers, Seg};
+use emu_core::{Memory, Reg, Registers, Seg};
 use emu_vga::AdapterKind;
 
 use self::cursor::Position;
@@ -59,8 +59,6 @@ pub fn power_on(hardware: &mut impl Hardware) {
     video.hardware.write_far(rom::CGA_PARAMETERS_VECTOR, rom::CGA_PARAMETERS);
     video.hardware.write_far(rom::UPPER_FONT_VECTOR, rom::upper_font(video.hardware.adapter_kind()));
     if video.is_vga() {
-        let handler = video.hardware.read_far(FarPtr::vector(0x10));
-        video.hardware.write_far(rom::SYSTEM_VIDEO_VECTOR, handler);
         video.initialise_vga_data();
     }
     video.set_mode(3);

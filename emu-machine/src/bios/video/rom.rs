@@ -9,8 +9,6 @@ use super::parameters::{cga_table, vga_table};
 pub const CGA_PARAMETERS_VECTOR: FarPtr = FarPtr::vector(0x1D);
 /// Glyphs 128-255 for the CGA's graphics modes.
 pub const UPPER_FONT_VECTOR: FarPtr = FarPtr::vector(0x1F);
-/// Where the VGA's BIOS leaves the handler that it replaced.
-pub const SYSTEM_VIDEO_VECTOR: FarPtr = FarPtr::vector(0x42);
 pub const GRAPHICS_FONT_VECTOR: FarPtr = FarPtr::vector(0x43);
 
 // In the system BIOS. The first two are where IBM had them.

@@ -1,4 +1,4 @@
-use emu_core::{Size, Time};
+use emu_core::{FarPtr, Size, Time};
 use emu_vga::fonts::{FONT_8X8, FONT_8X14, FONT_8X16};
 use emu_vga::{Adapter, Colour};
 use proptest::prelude::*;
