@@ -4,7 +4,7 @@ use iced_x86::code_asm::*;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::pc::{Assembled, CODE, Pc, carry, ms, setup};
+use crate::pc::{Assembled, CODE, DATA, Pc, carry, ms, setup};
 
 fn fault(code: impl FnOnce(&mut CodeAssembler) -> Assembled) -> Fault {
     let mut pc = Pc::named("386dx-33");
@@ -98,6 +98,30 @@ fn an_unhandled_exception_stops_the_run_with_its_address_and_bytes() {
     assert!(matches!(overrun, Fault::Exception { exception: Exception::GeneralProtection, at: CODE, .. }));
     // An INT instruction is no exception.
     assert_eq!([0x06, 0x0C, 0x0D].map(|number| Pc::new().int(number, &[7]).ax()), [7; 3]);
+}
+
+#[test]
+fn an_unmasked_fpu_exception_reaches_int_02h_by_way_of_irq_13() {
+    let mut pc = Pc::named("486dx2-50");
+    pc.hook(0x02, |a, _| {
+        a.fnclex()?;
+        a.inc(bx)?;
+        a.iret()
+    });
+    // Every exception masked but division by zero
+    pc.memory().write_u16(DATA, 0x037B);
+    let r = pc.call(&[0, 0], |a| {
+        for _ in 0..2 {
+            a.fninit()?;
+            a.fldcw(word_ptr(0))?;
+            a.fld1()?;
+            a.fldz()?;
+            a.fdivp(st1, st0)?;
+            a.wait()?;
+        }
+        Ok(())
+    });
+    assert_eq!(r.bx(), 2);
 }
 
 #[test]
