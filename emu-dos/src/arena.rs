@@ -166,6 +166,10 @@ impl Arena<'_> {
         Ok(())
     }
 
+    pub fn size(&mut self, segment: u16) -> Result<u16, DosError> {
+        Ok(self.read(segment)?.paragraphs)
+    }
+
     pub fn set_owner(&mut self, segment: u16, owner: u16) -> Result<(), DosError> {
         let block = self.read(segment).or(Err(DosError::InvalidBlock))?;
         self.write(Block { owner, ..block });

@@ -26,6 +26,19 @@ impl Environment {
         Err(DosError::BadEnvironment)
     }
 
+    /// `name` is in capitals.
+    pub fn get(&self, name: &[u8]) -> Option<&[u8]> {
+        self.0.iter().find_map(|string| value_of(string, name))
+    }
+
+    /// An empty value removes the variable.
+    pub fn set(&mut self, name: &[u8], value: &[u8]) {
+        self.0.retain(|string| value_of(string, name).is_none());
+        if !value.is_empty() {
+            self.0.push([name, b"=", value].concat());
+        }
+    }
+
     /// Ends in two zeros, even when it is empty.
     pub fn to_bytes(&self) -> Vec<u8> {
         [self.0.join(&0), vec![0, 0]].concat()
@@ -35,4 +48,8 @@ impl Environment {
     pub fn for_program(&self, path: &[u8]) -> Vec<u8> {
         [&self.to_bytes()[..], &[1, 0], path, &[0]].concat()
     }
+}
+
+fn value_of<'a>(string: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
+    string.strip_prefix(name)?.strip_prefix(b"=")
 }

@@ -45,6 +45,16 @@ pub(crate) enum DosError {
 use DosError::*;
 
 impl DosError {
+    pub fn from_code(code: u16) -> Option<Self> {
+        #[rustfmt::skip]
+        const ALL: [DosError; 18] = [
+            InvalidFunction, FileNotFound, PathNotFound, TooManyOpenFiles, AccessDenied, InvalidHandle,
+            ArenaTrashed, InsufficientMemory, InvalidBlock, BadEnvironment, BadFormat, InvalidAccess,
+            InvalidData, InvalidDrive, CurrentDirectory, NotSameDevice, NoMoreFiles, FileExists,
+        ];
+        ALL.into_iter().find(|&error| error as u16 == code)
+    }
+
     /// The class, suggested action and locus that function 59h gives.
     pub fn class_action_locus(self) -> [u8; 3] {
         const OUT_OF_RESOURCE: u8 = 1;

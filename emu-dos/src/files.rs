@@ -46,7 +46,7 @@ impl Call<'_> {
         Ok(bytes)
     }
 
-    /// Reads a program or a batch file. What follows a load image takes no time, as DOS would not read it.
+    /// Reads a program. No more of it takes time than DOS could load.
     pub fn read_whole(&mut self, path: &DosPath) -> Result<Vec<u8>, DosError> {
         self.existing_file(path, Mode::READ)?;
         let file = self.dos.read_file(path, self.drives).ok_or(DosError::AccessDenied)?;
@@ -150,6 +150,14 @@ impl Call<'_> {
             (true, 1, _) => Ok((self.open(path, mode)?, 1)),
             _ => Ok((self.create(path, attributes, mode)?, 2 + u16::from(exists))),
         }
+    }
+
+    /// Opens or creates a file, at its end.
+    pub fn open_to_append(&mut self, path: DosPath) -> Result<u16, DosError> {
+        const OPEN_OR_CREATE: u8 = 0x11;
+        const FROM_END: u8 = 2;
+        let (handle, _) = self.open_or_create(path, Mode::READ_WRITE, Attributes::empty(), OPEN_OR_CREATE)?;
+        self.seek(handle, FROM_END, 0).map(|_| handle)
     }
 
     /// Handles that are open on the file keep its contents.

@@ -207,8 +207,8 @@ impl Call<'_> {
     fn add_reference(&mut self, index: u8) {
         if let Some(file) = self.dos.files.get_mut(&index) {
             file.references = file.references.saturating_add(1);
+            self.mirror_file(index);
         }
-        self.mirror_file(index);
     }
 
     fn attach(&mut self, slot: FarPtr, index: u8) {
@@ -296,6 +296,22 @@ impl Call<'_> {
             self.memory.write_u8(slot, index);
         }
         Ok(())
+    }
+
+    /// Moves `handle` into the place of `standard`, and returns what was there for [`Self::put_back`].
+    pub fn displace(&mut self, standard: u16, handle: u16) -> Result<u8, DosError> {
+        if handle == standard {
+            return Ok(UNUSED_HANDLE);
+        }
+        let displaced = self.index(standard).unwrap_or(UNUSED_HANDLE);
+        self.add_reference(displaced);
+        self.redirect(handle, standard)?;
+        self.close(handle).map(|()| displaced)
+    }
+
+    pub fn put_back(&mut self, standard: u16, displaced: u8) {
+        self.close(standard).ok();
+        self.slot(standard).map(|slot| self.memory.write_u8(slot, displaced)).ok();
     }
 
     /// The job file table for a child of the current process.

@@ -21,6 +21,11 @@ use crate::tables::{
 /// AL after a function that has no carry flag to fail with.
 const FAILED: u8 = 0xFF;
 
+/// Whether a function fails by setting carry, with a code in AX.
+pub(crate) fn answers_in_carry(function: u8) -> bool {
+    matches!(function, 0x38..=0x4B | 0x4E | 0x4F | 0x56..=0x58 | 0x5A..=0x60 | 0x63 | 0x65..=0x6A | 0x6C)
+}
+
 impl Call<'_> {
     pub fn int21(&mut self) -> Reply {
         let function = self.r.ah();
@@ -35,9 +40,7 @@ impl Call<'_> {
             0x01..=0x0B | 0x0F..=0x17 | 0x1B | 0x1C | 0x1F | 0x21..=0x24 | 0x27..=0x29 | 0x32 => {
                 self.answer_in_al(function)
             }
-            0x38..=0x4B | 0x4E | 0x4F | 0x56..=0x58 | 0x5A..=0x60 | 0x63 | 0x65..=0x6A | 0x6C => {
-                self.answer_in_carry(function)
-            }
+            _ if answers_in_carry(function) => self.answer_in_carry(function),
             _ => self.system_function(function),
         }
     }
@@ -139,7 +142,6 @@ impl Call<'_> {
         Ok(())
     }
 
-    /// The functions that fail by setting carry, with a code in AX.
     fn answer_in_carry(&mut self, function: u8) -> Reply {
         let reply = self.handle_function(function);
         let result = self.settle(reply)?;

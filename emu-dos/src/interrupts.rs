@@ -34,7 +34,7 @@ impl Call<'_> {
             Stub::Abort => self.terminate(0, Ending::CtrlC),
             Stub::ShellStart => self.start_shell(),
             Stub::Shell => self.step_shell()?,
-            Stub::ShellExec => self.after_shell_exec(),
+            Stub::ShellExec => self.after_shell_exec()?,
             Stub::Finished => self.finish(),
             _ => {}
         }

@@ -7,6 +7,7 @@ mod clock;
 mod console;
 mod cost;
 mod country;
+mod describe;
 mod devices;
 mod dos;
 mod environment;
@@ -36,6 +37,7 @@ mod unsaved;
 
 pub use arena::MemoryBlock;
 pub use boot::Launch;
+pub use describe::{describe_call, describe_result};
 pub use dos::{Dos, Event, Outcome};
 pub use executable::{Exe, Executable, LoadError, MAX_PROGRAM_SIZE};
 pub use fs::{

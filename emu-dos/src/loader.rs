@@ -10,6 +10,7 @@ use crate::fcb_name::{ParseOptions, parse_fcb_name};
 use crate::fs::DosPath;
 use crate::guest::GuestMemory;
 use crate::psp::{self, Psp};
+use crate::shell::words;
 use crate::tables::{CURRENT_PSP, DTA};
 use crate::{Exe, Executable, Program, Report};
 
@@ -26,7 +27,7 @@ pub(crate) struct Arguments {
 impl Arguments {
     /// As the command interpreter makes them, with the first two words parsed as file names.
     pub fn from_text(text: &[u8]) -> Self {
-        let mut words = text.split(|byte| b" \t,;=".contains(byte)).filter(|word| !word.is_empty());
+        let mut words = words(text);
         let fcbs = [(); 2].map(|()| {
             let mut fcb = [0; 16];
             parse_fcb_name(words.next().unwrap_or_default(), ParseOptions::empty(), &mut fcb);

@@ -13,6 +13,7 @@ pub(crate) const BASE: usize = 8;
 pub struct Name(pub(crate) [u8; 11]);
 
 impl Name {
+    pub(crate) const ANY: Self = Self([b'?'; 11]);
     pub(crate) const DOT: Self = Self(*b".          ");
     pub(crate) const DOT_DOT: Self = Self(*b"..         ");
 

@@ -1,0 +1,80 @@
+//! Finding and starting the program or batch file that a command names.
+
+use emu_core::{FarPtr, Reg, Seg};
+
+use super::batch::Batch;
+use super::{BATCH_EXTENSION, Done, Failure, Source, Turn};
+use crate::fs::{BASE, DosPath, Name};
+use crate::guest::GuestMemory;
+use crate::loader::Arguments;
+use crate::rom::Stub;
+
+/// In the order in which they are tried.
+const EXTENSIONS: [&[u8]; 3] = [b"COM", b"EXE", BATCH_EXTENSION];
+/// Where the interpreter's own segment holds what it hands to EXEC.
+const PARAMETER_BLOCK: u16 = 0x110;
+const FCBS: u16 = 0x120;
+const TAIL: u16 = 0x140;
+const PROGRAM_PATH: u16 = 0x1C0;
+const MAX_PATH: usize = 127;
+
+impl Turn<'_, '_> {
+    /// Looks in the current directory and then, for a bare name, along the PATH.
+    pub fn find_program(&mut self, word: &[u8]) -> Option<DosPath> {
+        let variables = self.variables();
+        let is_bare = !word.iter().any(|byte| br":\".contains(byte));
+        let directories =
+            variables.get(b"PATH").filter(|_| is_bare).unwrap_or_default().split(|&byte| byte == b';');
+        let along_path = directories
+            .filter(|directory| !directory.is_empty())
+            .map(|directory| [directory, br"\", word].concat());
+        [word.to_vec()].into_iter().chain(along_path).find_map(|text| {
+            let (directory, name) = self.call.path(&text).ok()?.split()?;
+            let mut extensions =
+                EXTENSIONS.into_iter().filter(|&known| [known, b""].contains(&name.extension()));
+            extensions.find_map(|extension| {
+                let mut name = name;
+                Name::fill(&mut name.0[BASE..], extension);
+                Some(directory.join(name))
+                    .filter(|path| self.call.disk().info(path).is_some_and(|info| !info.is_directory()))
+            })
+        })
+    }
+
+    /// A batch file that is not called takes the place of the one that names it.
+    pub fn run_program(&mut self, word: &[u8], arguments: &[u8], is_called: bool) -> Done {
+        match self.find_program(word) {
+            Some(path) if path.names.last().is_some_and(|name| name.extension() == BATCH_EXTENSION) => {
+                if !is_called {
+                    self.leave_batch();
+                }
+                return self.push(Source::Batch(Batch::new(path, word, arguments)));
+            }
+            Some(path) => self.exec(&path, &Arguments::from_text(arguments)),
+            None if word.eq_ignore_ascii_case(b"COMMAND") => {
+                self.exec(&super::path(), &Arguments::from_text(arguments))
+            }
+            None if word.eq_ignore_ascii_case(b"CHOICE") => self.choice(arguments),
+            None => return Err(Failure::Message("Bad command or file name")),
+        }
+        Ok(())
+    }
+
+    /// Goes through INT 21h, where resident programs can see it.
+    fn exec(&mut self, path: &DosPath, arguments: &Arguments) {
+        let at = |offset: u16| FarPtr::new(self.psp.0, offset);
+        let (memory, r) = (&mut *self.call.memory, &mut *self.call.r);
+        let path = path.to_bytes();
+        memory.write_asciiz(at(PROGRAM_PATH), &path[..path.len().min(MAX_PATH)]);
+        memory.write_bytes(at(TAIL), &arguments.tail);
+        memory.write_bytes(at(FCBS), arguments.fcbs.as_flattened());
+        memory.write_u16(at(PARAMETER_BLOCK), self.shell.environment);
+        for (field, target) in [(2, TAIL), (6, FCBS), (10, FCBS + 16)] {
+            memory.write_far(at(PARAMETER_BLOCK + field), at(target));
+        }
+        r.set_ax(0x4B00);
+        r.set_far(Seg::Ds, Reg::Dx, at(PROGRAM_PATH));
+        r.set_far(Seg::Es, Reg::Bx, at(PARAMETER_BLOCK));
+        self.call.next = Some(Stub::ShellExec);
+    }
+}
