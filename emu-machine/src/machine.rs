@@ -7,6 +7,7 @@ use emu_vga::{Adapter, AdapterKind, Frame, Picture};
 use jiff::civil::{self, DateTime};
 use serde::{Deserialize, Serialize};
 
+use crate::adlib::Adlib;
 use crate::board::Board;
 use crate::memory::ems;
 use crate::{Fault, Input, Notice, Profile, Space, Stop, bios};
@@ -198,12 +199,14 @@ impl Machine {
     /// Starts or stops making samples. Not saved.
     pub fn set_audio(&mut self, on: bool) {
         self.board.pit.listen(on, self.cpu.now);
+        self.board.adlib.listen(on, self.cpu.now);
     }
 
     /// The mono samples made since the last call, at [`SAMPLE_RATE`](crate::SAMPLE_RATE).
     pub fn take_audio(&mut self) -> Vec<i16> {
         let mut samples = Vec::new();
         self.board.pit.take_samples(self.cpu.now, &mut samples);
+        self.board.adlib.mix_into(&mut samples, self.cpu.now);
         samples
     }
 
@@ -280,6 +283,10 @@ impl Machine {
 
     pub fn pit(&self) -> &Pit {
         &self.board.pit
+    }
+
+    pub fn adlib(&self) -> &Adlib {
+        &self.board.adlib
     }
 
     pub fn dos(&self) -> &Dos {

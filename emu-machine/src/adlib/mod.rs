@@ -56,11 +56,6 @@ impl Adlib {
         *{ OPL2_SIGNATURE }.set_bit(7, first || second).set_bit(6, first).set_bit(5, second)
     }
 
-    /// When the status next changes by itself.
-    pub fn status_holds_until(&self, now: Time) -> Time {
-        self.timers.iter().map(Timer::rises_at).filter(|&rise| rise > now).fold(Time::NEVER, Time::min)
-    }
-
     pub fn write_address(&mut self, address: u8) {
         self.address = address;
     }

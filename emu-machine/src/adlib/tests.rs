@@ -51,11 +51,9 @@ fn the_programming_guides_detection_finds_an_opl2() {
 fn timer_2_overflows_again_and_again_unless_masked() {
     let period = TIMER_STEP * 4 * 16;
     let mut adlib = playing(&[(3, 0xF0), (4, 0x02)]);
-    assert_eq!(adlib.status_holds_until(Time::ZERO), period);
     assert_eq!((adlib.status(period - Time::CRYSTAL), adlib.status(period)), (0x06, 0xA6));
-    assert_eq!(adlib.status_holds_until(period), Time::NEVER);
     write(&mut adlib, &[(4, 0x80)], period * 5 + TIMER_STEP);
-    assert_eq!(adlib.status_holds_until(period * 5 + TIMER_STEP), period * 6);
+    assert_eq!((adlib.status(period * 6 - Time::CRYSTAL), adlib.status(period * 6)), (0x06, 0xA6));
     write(&mut adlib, &[(4, 0x22)], period * 7);
     assert_eq!(adlib.status(SECOND), 0x06);
 }

@@ -23,13 +23,8 @@ impl Timer {
         self.step * (0x100 - u64::from(self.preset))
     }
 
-    /// When the flag rises, if it is not up already.
-    pub fn rises_at(&self) -> Time {
-        if self.masked || self.flag { Time::NEVER } else { self.overflow }
-    }
-
     pub fn flag(&self, now: Time) -> bool {
-        self.flag || now >= self.rises_at()
+        self.flag || !self.masked && now >= self.overflow
     }
 
     fn catch_up(&mut self, now: Time) {

@@ -6,6 +6,7 @@ use emu_vga::Adapter;
 
 use super::{Board, COPROCESSOR_IRQ, FAST_A20, KEYBOARD_IRQ, TIMER_IRQ};
 use crate::Notice;
+use crate::adlib;
 use crate::memory::expanded::FRAME;
 
 /// What is read where nothing answers.
@@ -48,6 +49,7 @@ impl Board {
                 *resync = true;
                 self.read_system(port, now)
             }
+            adlib::ADDRESS_PORT => self.adlib.status(now),
             // The game port: with nothing plugged in, no button is down and no axis ever times out.
             0x201 => 0xFF,
             _ => OPEN_BUS,
@@ -66,6 +68,8 @@ impl Board {
                 *resync = true;
                 self.write_system(port, value, now);
             }
+            adlib::ADDRESS_PORT => self.adlib.write_address(value),
+            adlib::DATA_PORT => self.adlib.write_data(value, now),
             _ => {
                 if let Some(name) = absent_card(port) {
                     self.notices.add(Notice::Device { name, port });

@@ -18,6 +18,7 @@ use self::dma::Dma;
 use self::keyboard::Keyboard;
 use self::keyboard_controller::KeyboardController;
 use self::pic::Pics;
+use crate::adlib::Adlib;
 use crate::input::InputQueue;
 use crate::memory::Pages;
 use crate::memory::ems::Ems;
@@ -41,6 +42,7 @@ pub struct Board {
     pub profile: Profile,
     pub pics: Pics,
     pub pit: Pit,
+    pub adlib: Adlib,
     pub video: Adapter,
     pub keyboard_controller: KeyboardController,
     pub mouse: Mouse,
@@ -77,6 +79,7 @@ impl Board {
             pics: Pics::new(profile.is_at()),
             timer_rise: pit.next_irq(Time::ZERO),
             pit,
+            adlib: Adlib::default(),
             video: Adapter::new(setup.adapter),
             keyboard_controller: KeyboardController::default(),
             mouse: Mouse::default(),

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod adlib;
 mod keyboard;
 mod memory;
 mod mouse;
