@@ -23,12 +23,12 @@ routine _play
 .garden:
     call _enter_garden
 .move:
-    cmp byte [_fate], CRAWLING
-    jne .ended
-    call _take_key
     call _move_worm
     call _ripple_water
     call _beat
+    cmp byte [_fate], CRAWLING
+    jne .ended
+    call _take_key
     jmp .move
 .ended:
     cmp byte [_fate], THROUGH_DOOR
@@ -78,7 +78,7 @@ routine _load_garden
     rep movsb
     return
 
-; Sets out a garden, shows it, and waits for the player.
+; Sets out a garden, shows it, and waits for the first move's key.
 routine _enter_garden
     call _fade_out
     call _load_garden
