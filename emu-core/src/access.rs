@@ -36,7 +36,7 @@ pub(crate) trait Path {
     /// Fails on the fast path. Call it before changing anything.
     fn require_full() -> Result<(), Fault>;
 
-    /// Fails on the fast path if a write to `at` would.
+    /// Fails if a write to `at` would.
     fn probe_write<W: Width>(x: &Exec<'_>, at: Address) -> Result<(), Fault>;
 
     /// Tells an observer that wants them of a call or return.
@@ -179,8 +179,8 @@ impl Path for Full {
     }
 
     #[inline(always)]
-    fn probe_write<W: Width>(_: &Exec<'_>, _: Address) -> Result<(), Fault> {
-        Ok(())
+    fn probe_write<W: Width>(x: &Exec<'_>, at: Address) -> Result<(), Fault> {
+        Self::check_limit(x, at, W::BYTES)
     }
 
     #[inline(always)]

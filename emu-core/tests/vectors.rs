@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use emu_core::{Chip, Cpu, Flags, Model, Ram, Reg, Registers, Seg, Time};
 use flate2::read::GzDecoder;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use support::{Board, step};
 
@@ -23,18 +24,13 @@ struct Vector {
     #[serde(rename = "final")]
     expected: State,
     cycles: u64,
-    exception: Option<Exception>,
+    exception: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
 struct State {
     regs: BTreeMap<String, u32>,
     ram: Vec<(u32, u8)>,
-}
-
-#[derive(Deserialize)]
-struct Exception {
-    flag_address: u32,
 }
 
 const GENERAL: [&str; 8] = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"];
@@ -88,9 +84,11 @@ fn run(vector: &Vector, model: Model, mask: u32, cached: bool, ram: &mut Ram) ->
     if actual != expected {
         faults.push(format!("\n  got    {actual:04X?}\n  wanted {expected:04X?}"));
     }
+    // The 80286's `flag_address` is rounded down to a word, so it is one too low when SP is odd.
+    let pushed_flags = [4, 5].map(|offset| ram.physical(expected.ss_sp().plus(offset).linear()));
     for (&address, &byte) in &memory {
-        let offset = vector.exception.as_ref().map(|it| address.wrapping_sub(it.flag_address));
-        let mask = offset.filter(|&it| it < 2).map_or(0xFF, |it| (mask >> (8 * it)) as u8);
+        let half = pushed_flags.iter().position(|&it| it == address).filter(|_| vector.exception.is_some());
+        let mask = half.map_or(0xFF, |half| (mask >> (8 * half)) as u8);
         let got = ram.bytes()[address as usize];
         if (got ^ byte) & mask != 0 {
             faults.push(format!("\n  [{address:05X}] is {got:02X}, not {byte:02X}"));

@@ -143,14 +143,18 @@ pub(crate) fn decode(chip: Chip, at: FarPtr, in_rom: bool, fetch: impl Fn(FarPtr
     if decoded.special.is_some() {
         decoded.operands.immediate = u32::from_le_bytes([opcode, modrm, prefixes.operand32.into(), 0]);
     }
+    let exists = exists(chip, &decoded);
+    if !exists && matches!(opcode, 0xC6 | 0xC7) {
+        // A MOV with a bad reg field is still fetched whole, and may prove too long first.
+        i808x::to_documented_form(&mut body);
+        decoded.length = through_iced(chip, at, Prefixes { lock: false, ..prefixes }, body).1;
+    }
     let longest = if chip == Chip::I80286 { 10 } else { 15 };
-    if !exists(chip, &decoded) {
+    if !chip.is_808x() && (decoded.length > longest || at.offset.checked_add(decoded.length - 1).is_none()) {
+        decoded.special = Some(Special::Fault(Fault::GENERAL_PROTECTION));
+    } else if !exists {
         decoded.special =
             Some(if chip.is_808x() { Special::Ignored } else { Special::Fault(Fault::INVALID_OPCODE) });
-    } else if !chip.is_808x()
-        && (decoded.length > longest || at.offset.checked_add(decoded.length - 1).is_none())
-    {
-        decoded.special = Some(Special::Fault(Fault::GENERAL_PROTECTION));
     }
     decoded
 }

@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 
 use super::Unary;
 use super::arithmetic::subtract;
+use crate::Chip;
 use crate::access::Path;
 use crate::exec::Exec;
 use crate::op::{Fault, Flow, Instruction, Op, Step};
@@ -93,13 +94,30 @@ impl Unary for Idiv {
         let largest = i64::from(W::MASK >> 1);
         // The 808x works on magnitudes, so it cannot give the most negative quotient.
         let smallest = if x.chip.is_808x() { -largest } else { -largest - 1 };
-        let quotient = dividend
-            .checked_div(by)
-            .filter(|it| (smallest..=largest).contains(it))
-            .ok_or(Fault::DIVIDE_ERROR)?;
-        let remainder = dividend - quotient * by;
+        let (quotient, remainder) = match dividend.checked_div(by) {
+            Some(quotient) if (smallest..=largest).contains(&quotient) => {
+                (quotient, dividend - quotient * by)
+            }
+            Some(_) if x.chip == Chip::I80286 => {
+                missed_overflow::<W>(dividend, by).ok_or(Fault::DIVIDE_ERROR)?
+            }
+            _ => return Err(Fault::DIVIDE_ERROR),
+        };
         // Its microcode keeps the quotient's sign in the flag that a REP prefix sets.
         let negated = x.chip.is_808x() && op.operands.immediate != 0;
         store_division(x, if negated { -quotient } else { quotient } as u32, remainder as u32, divisor)
     }
+}
+
+/// The 286 divides the magnitudes bit by bit, dropping what is shifted out of the top, and only then looks for
+/// overflow. It misses one if what comes out happens to be the most negative quotient.
+#[cold]
+fn missed_overflow<W: Width>(dividend: i64, by: i64) -> Option<(i64, i64)> {
+    let (mask, subtrahend) = (i64::from(W::MASK), by.abs() << W::BITS);
+    let pair = (0..W::BITS).fold(dividend.abs(), |pair, _| {
+        let shifted = pair << 1 & (mask << W::BITS | mask);
+        if shifted >= subtrahend { shifted - subtrahend + 1 } else { shifted }
+    });
+    let quotient = (pair & mask) * dividend.signum() * by.signum();
+    (quotient == -(mask >> 1) - 1).then_some((quotient, (pair >> W::BITS) * dividend.signum()))
 }

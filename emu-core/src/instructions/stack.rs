@@ -8,7 +8,7 @@ use crate::exec::Exec;
 use crate::op::{Fault, Flow, Instruction, Op, Step};
 use crate::operand::{Destination, Source};
 use crate::width::Width;
-use crate::{Reg, Seg};
+use crate::{Chip, Reg, Seg};
 
 /// A stack pointer that only becomes SP once nothing can fault.
 pub struct Stack(pub u16);
@@ -79,10 +79,14 @@ pub struct Pop;
 impl Unary for Pop {
     #[inline(always)]
     fn execute<W: Width, D: Destination, P: Path>(x: &mut Exec<'_>, op: &Op) -> Step {
-        // The destination sees SP after the pop, so a fault there has to put it back.
+        // The destination sees SP after the pop, so a fault there has to put it back. The 286 does not.
         let before = Stack::of(x);
         let value = pop::<W, P>(x)?;
-        D::write::<W, P>(x, op, value).inspect_err(|_| before.commit(x))?;
+        D::write::<W, P>(x, op, value).inspect_err(|&fault| {
+            if fault == Fault::NOT_FAST || x.chip != Chip::I80286 {
+                before.commit(x);
+            }
+        })?;
         Ok(Flow::Next)
     }
 }
@@ -104,6 +108,10 @@ impl<W: Width> Instruction for Pusha<W> {
     #[inline(always)]
     fn execute<P: Path>(x: &mut Exec<'_>, _: &Op) -> Step {
         let mut stack = Stack::of(x);
+        // The whole frame is checked before any of it is written.
+        for slot in 1..=8 {
+            P::probe_write::<W>(x, stack.below(slot * W::BYTES))?;
+        }
         for reg in Reg::ALL {
             stack.push::<W, P>(x, W::get(&x.r, (reg, 0)))?;
         }

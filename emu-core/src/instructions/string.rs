@@ -45,13 +45,45 @@ fn advance<W: Width, A: Width>(x: &mut Exec<'_>, indexes: &[Reg], count: u32) {
     }
 }
 
-/// The 286 has already moved the index registers that it used by the time that an access faults.
+/// By the time that an access faults, the 286 has moved the index registers that it `used`, and has `counted`
+/// repetitions: a write's fault is only noticed during the next one.
 #[inline(always)]
-fn faulted<W: Width, A: Width>(x: &mut Exec<'_>, used: &[Reg], fault: Fault) -> Fault {
+fn faulted<W: Width, A: Width>(x: &mut Exec<'_>, op: &Op, used: &[Reg], counted: u16, fault: Fault) -> Fault {
     if fault != Fault::NOT_FAST && x.chip == Chip::I80286 {
         advance::<W, A>(x, used, 1);
+        if op.operands.immediate != 0 {
+            x.r.set_cx(x.r.cx().wrapping_sub(counted));
+        }
     }
     fault
+}
+
+/// Reads the element at DS:SI, after the index registers in `used` have served.
+#[inline(always)]
+fn read_source<W: Width, A: Width, P: Path>(x: &mut Exec<'_>, op: &Op, used: &[Reg]) -> Result<W, Fault> {
+    P::read(x, source::<A>(x, op)).map_err(|fault| faulted::<W, A>(x, op, used, 1, fault))
+}
+
+#[inline(always)]
+fn read_destination<W: Width, A: Width, P: Path>(
+    x: &mut Exec<'_>,
+    op: &Op,
+    counted: u16,
+) -> Result<W, Fault> {
+    P::read(x, destination::<A>(x)).map_err(|fault| faulted::<W, A>(x, op, &[Reg::Di], counted, fault))
+}
+
+/// Writes the element at ES:DI, and moves on the index registers in `used`.
+#[inline(always)]
+fn write<W: Width, A: Width, P: Path>(
+    x: &mut Exec<'_>,
+    op: &Op,
+    used: &[Reg],
+    value: W,
+) -> Result<(), Fault> {
+    P::write(x, destination::<A>(x), value).map_err(|fault| faulted::<W, A>(x, op, used, 2, fault))?;
+    advance::<W, A>(x, used, 1);
+    Ok(())
 }
 
 pub struct Movs;
@@ -59,10 +91,8 @@ pub struct Movs;
 impl Element for Movs {
     #[inline(always)]
     fn step<W: Width, A: Width, P: Path>(x: &mut Exec<'_>, op: &Op) -> Result<(), Fault> {
-        let value: W = P::read(x, source::<A>(x, op)).map_err(|it| faulted::<W, A>(x, &[Reg::Si], it))?;
-        P::write(x, destination::<A>(x), value).map_err(|it| faulted::<W, A>(x, &[Reg::Si, Reg::Di], it))?;
-        advance::<W, A>(x, &[Reg::Si, Reg::Di], 1);
-        Ok(())
+        let value = read_source::<W, A, P>(x, op, &[Reg::Si])?;
+        write::<W, A, P>(x, op, &[Reg::Si, Reg::Di], value)
     }
 
     #[inline(always)]
@@ -77,11 +107,8 @@ pub struct Stos;
 
 impl Element for Stos {
     #[inline(always)]
-    fn step<W: Width, A: Width, P: Path>(x: &mut Exec<'_>, _: &Op) -> Result<(), Fault> {
-        P::write(x, destination::<A>(x), W::get(&x.r, ACCUMULATOR))
-            .map_err(|it| faulted::<W, A>(x, &[Reg::Di], it))?;
-        advance::<W, A>(x, &[Reg::Di], 1);
-        Ok(())
+    fn step<W: Width, A: Width, P: Path>(x: &mut Exec<'_>, op: &Op) -> Result<(), Fault> {
+        write::<W, A, P>(x, op, &[Reg::Di], W::get(&x.r, ACCUMULATOR))
     }
 
     #[inline(always)]
@@ -97,8 +124,7 @@ pub struct Lods;
 impl Element for Lods {
     #[inline(always)]
     fn step<W: Width, A: Width, P: Path>(x: &mut Exec<'_>, op: &Op) -> Result<(), Fault> {
-        let value: W = P::read(x, source::<A>(x, op)).map_err(|it| faulted::<W, A>(x, &[Reg::Si], it))?;
-        value.set(&mut x.r, ACCUMULATOR);
+        read_source::<W, A, P>(x, op, &[Reg::Si])?.set(&mut x.r, ACCUMULATOR);
         advance::<W, A>(x, &[Reg::Si], 1);
         Ok(())
     }
@@ -111,9 +137,8 @@ impl Element for Cmps {
 
     #[inline(always)]
     fn step<W: Width, A: Width, P: Path>(x: &mut Exec<'_>, op: &Op) -> Result<(), Fault> {
-        let b: W = P::read(x, destination::<A>(x)).map_err(|it| faulted::<W, A>(x, &[Reg::Di], it))?;
-        let a: W =
-            P::read(x, source::<A>(x, op)).map_err(|it| faulted::<W, A>(x, &[Reg::Si, Reg::Di], it))?;
+        let b = read_destination::<W, A, P>(x, op, 0)?;
+        let a = read_source::<W, A, P>(x, op, &[Reg::Si, Reg::Di])?;
         subtract(&mut x.r.flags, a, b, false);
         advance::<W, A>(x, &[Reg::Si, Reg::Di], 1);
         Ok(())
@@ -126,8 +151,8 @@ impl Element for Scas {
     const COMPARES: bool = true;
 
     #[inline(always)]
-    fn step<W: Width, A: Width, P: Path>(x: &mut Exec<'_>, _: &Op) -> Result<(), Fault> {
-        let b: W = P::read(x, destination::<A>(x)).map_err(|it| faulted::<W, A>(x, &[Reg::Di], it))?;
+    fn step<W: Width, A: Width, P: Path>(x: &mut Exec<'_>, op: &Op) -> Result<(), Fault> {
+        let b = read_destination::<W, A, P>(x, op, 1)?;
         let a = W::get(&x.r, ACCUMULATOR);
         subtract(&mut x.r.flags, a, b, false);
         advance::<W, A>(x, &[Reg::Di], 1);
@@ -139,12 +164,10 @@ pub struct Ins;
 
 impl Element for Ins {
     #[inline(always)]
-    fn step<W: Width, A: Width, P: Path>(x: &mut Exec<'_>, _: &Op) -> Result<(), Fault> {
+    fn step<W: Width, A: Width, P: Path>(x: &mut Exec<'_>, op: &Op) -> Result<(), Fault> {
         P::require_full()?;
         let value = port::read::<W>(x, x.r.dx());
-        P::write(x, destination::<A>(x), value).map_err(|it| faulted::<W, A>(x, &[Reg::Di], it))?;
-        advance::<W, A>(x, &[Reg::Di], 1);
-        Ok(())
+        write::<W, A, P>(x, op, &[Reg::Di], value)
     }
 }
 
@@ -154,7 +177,7 @@ impl Element for Outs {
     #[inline(always)]
     fn step<W: Width, A: Width, P: Path>(x: &mut Exec<'_>, op: &Op) -> Result<(), Fault> {
         P::require_full()?;
-        let value: W = P::read(x, source::<A>(x, op)).map_err(|it| faulted::<W, A>(x, &[Reg::Si], it))?;
+        let value = read_source::<W, A, P>(x, op, &[Reg::Si])?;
         port::write(x, x.r.dx(), value);
         advance::<W, A>(x, &[Reg::Si], 1);
         Ok(())
