@@ -1,5 +1,7 @@
 //! What the CPU is wired to, apart from RAM.
 
+use std::ops::Add;
+
 use crate::Time;
 
 /// The width of one access.
@@ -28,6 +30,43 @@ pub struct Reply {
     pub resync: bool,
 }
 
+/// The time of each repetition of a string instruction. Even and odd ones differ where every other word
+/// straddles a 32-bit bus.
+#[derive(Clone, Copy)]
+pub struct Pace(pub [Time; 2]);
+
+impl Pace {
+    #[inline]
+    pub fn of(self, repetition: u32) -> Time {
+        self.0[repetition as usize % 2]
+    }
+
+    /// The time of the first `count` repetitions.
+    #[inline]
+    pub fn total(self, count: u32) -> Time {
+        self.0[0] * count.div_ceil(2).into() + self.0[1] * (count / 2).into()
+    }
+
+    /// How many of `count` repetitions start in less than `time`.
+    #[inline]
+    pub fn starts_within(self, time: Time, count: u32) -> u32 {
+        if self.total(count) <= time {
+            return count;
+        }
+        let pair = self.0[0] + self.0[1];
+        let rest = time % pair;
+        2 * (time / pair) as u32 + u32::from(rest > Time::ZERO) + u32::from(rest > self.0[0])
+    }
+}
+
+impl Add for Pace {
+    type Output = Self;
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self([self.0[0] + other.0[0], self.0[1] + other.0[1]])
+    }
+}
+
 /// Where the values of a [`Burst`] come from.
 #[derive(Clone, Copy)]
 pub enum Feed<'a> {
@@ -36,7 +75,7 @@ pub enum Feed<'a> {
     /// REP MOVS from RAM.
     Bytes(&'a [u8]),
     /// REP MOVS from device memory. Each read comes `lead` into its repetition.
-    Device { address: u32, lead: Time },
+    Device { address: u32, lead: Pace },
 }
 
 /// A repeated string instruction's writes to rising addresses in one page of device memory.
@@ -47,7 +86,7 @@ pub struct Burst<'a> {
     pub count: u32,
     pub feed: Feed<'a>,
     /// The time of one repetition, waits apart. Its write comes at the end.
-    pub pace: Time,
+    pub pace: Pace,
     /// No repetition may start at or after this time.
     pub deadline: Time,
 }
@@ -65,12 +104,12 @@ impl Burst<'_> {
                     .iter()
                     .rfold(0, |value, &byte| value << 8 | u32::from(byte)),
                 Feed::Device { address, lead } => {
-                    let reply = bus.read_memory(address + offset, self.size, now + lead);
+                    let reply = bus.read_memory(address + offset, self.size, now + lead.of(done));
                     now += reply.wait;
                     reply.value
                 }
             };
-            now += self.pace;
+            now += self.pace.of(done);
             now += bus.write_memory(self.address + offset, self.size, value, now).wait;
             done += 1;
         }

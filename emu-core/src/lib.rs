@@ -22,7 +22,7 @@ mod time;
 mod timing;
 mod width;
 
-pub use bus::{Burst, Bus, Feed, Reply, Size};
+pub use bus::{Burst, Bus, Feed, Pace, Reply, Size};
 pub use cpu::{Cpu, Exit};
 pub use flags::Flags;
 pub use fpu::{Escape, Fpu, Operand};

@@ -2,6 +2,7 @@
 //!
 //! Each case is assembled twice from one text: for the host by `asm!`, and for the guest by iced's assembler.
 #![cfg(target_arch = "x86_64")]
+#![allow(clippy::unwrap_used)]
 
 mod support;
 

@@ -148,7 +148,8 @@ fn random_code_ends_alike_on_every_path() {
             ),
         ];
         for (name, other) in others {
-            prop_assert_eq!((&other.cpu, &other.board), (&plain.cpu, &plain.board), "{}", name);
+            prop_assert_eq!(&other.cpu, &plain.cpu, "{}", name);
+            prop_assert!(other.board == plain.board, "{}: devices differ", name);
             prop_assert!(other.ram == plain.ram, "{}: RAM differs", name);
         }
         Ok(())

@@ -2,6 +2,8 @@
 //!
 //! `CPU_VECTORS` names the folder. Every vector runs twice: stepped on the full path, and through the cache.
 
+#![allow(clippy::unwrap_used)]
+
 mod support;
 
 use std::collections::BTreeMap;

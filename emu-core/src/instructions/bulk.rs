@@ -6,7 +6,7 @@ use crate::exec::Exec;
 use crate::op::Op;
 use crate::ram::PAGE_SIZE;
 use crate::width::Width;
-use crate::{Burst, FarPtr, Feed, Flags, Time};
+use crate::{Burst, FarPtr, Feed, Flags, Pace, Time};
 
 /// Elements that all lie in one kind of memory.
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ struct Span {
     count: u32,
     device: bool,
     /// The price of each access beyond an aligned one.
-    penalty: Time,
+    penalty: Pace,
 }
 
 /// As many as `most` elements upwards from `at`, unless one of them bears a `forbidden` mark.
@@ -26,26 +26,23 @@ fn span<W: Width>(x: &Exec<'_>, at: Address, most: u32, forbidden: u8) -> Option
     let count = most.min(room / W::BYTES);
     let marks =
         x.marks[start as usize..][..(count * W::BYTES) as usize].iter().fold(0, |all, marks| all | marks);
-    let span = Span {
-        start: start as usize,
-        count,
-        device: marks & mark::DEVICE != 0,
-        penalty: Full::misalignment::<W>(x, at),
-    };
+    let penalty = Pace(
+        [0, W::BYTES].map(|skip| Full::misalignment::<W>(x, Address::new(at.segment, at.offset + skip))),
+    );
+    let span = Span { start: start as usize, count, device: marks & mark::DEVICE != 0, penalty };
     (count > 0 && marks & forbidden & !mark::DEVICE == 0 && x.r.flags.control & Flags::DF == 0)
         .then_some(span)
 }
 
-/// How many of `count` repetitions can start before the deadline, if none takes less than `pace`.
+/// How many of `count` repetitions can start before the deadline at this pace.
 #[inline(always)]
-fn in_time(x: &Exec<'_>, pace: Time, count: u32) -> u32 {
-    let left = x.deadline - x.now();
-    if pace * count.into() <= left { count } else { left.ticks().div_ceil(pace.ticks()) as u32 }
+fn in_time(x: &Exec<'_>, pace: Pace, count: u32) -> u32 {
+    pace.starts_within(x.deadline - x.now(), count)
 }
 
 #[inline(always)]
-fn rate(op: &Op) -> Time {
-    Time::from_ticks(op.extra.into())
+fn rate(op: &Op) -> Pace {
+    Pace([Time::from_ticks(op.extra.into()); 2])
 }
 
 /// Hands the writes to the bus, which knows how long each one holds the CPU.
@@ -59,7 +56,7 @@ fn burst<W: Width>(x: &mut Exec<'_>, op: &Op, to: Span, from: Option<Span>, valu
         }
         Some(from) => Feed::Bytes(&x.bytes[from.start..][..(to.count * W::BYTES) as usize]),
     };
-    let pace = rate(op) + to.penalty + from.map_or(Time::ZERO, |from| from.penalty);
+    let pace = from.map_or(rate(op), |from| rate(op) + from.penalty) + to.penalty;
     let burst =
         Burst { address: to.start as u32, size: W::SIZE, count: to.count, feed, pace, deadline: x.deadline };
     let (done, end) = x.world.bus.write_burst(&burst, now);
@@ -83,7 +80,7 @@ pub fn copy<W: Width>(x: &mut Exec<'_>, op: &Op, from: Address, to: Address, mos
     let pace = rate(op) + from.penalty + to.penalty;
     let count = in_time(x, pace, to.count.min(clear));
     x.bytes.copy_within(from.start..from.start + (count * W::BYTES) as usize, to.start);
-    x.charge(pace * count.into());
+    x.charge(pace.total(count));
     count
 }
 
@@ -97,6 +94,6 @@ pub fn fill<W: Width>(x: &mut Exec<'_>, op: &Op, value: W, to: Address, most: u3
     let count = in_time(x, pace, to.count);
     let bytes = &mut x.bytes[to.start..][..(count * W::BYTES) as usize];
     bytes.chunks_exact_mut(W::BYTES as usize).for_each(|element| value.store(element, 0));
-    x.charge(pace * count.into());
+    x.charge(pace.total(count));
     count
 }
