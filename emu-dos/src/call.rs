@@ -120,8 +120,11 @@ impl<'a> Call<'a> {
     }
 
     pub fn report_unsupported(&mut self, call: String) {
-        const INT_SIZE: u16 = 2;
-        self.outcome.event = Event::Unsupported { call, caller: self.caller().plus(INT_SIZE.wrapping_neg()) };
+        self.outcome.event = Event::Unsupported { call, caller: self.caller() };
+    }
+
+    pub fn warn(&mut self, message: String) {
+        self.outcome.event = Event::Warning(message);
     }
 
     /// Reports the subfunction in AX, and fails it.
@@ -155,12 +158,6 @@ impl<'a> Call<'a> {
             }
             Stub::SetTicks | Stub::Video => self.resume(stub, Some(Answer::Done)),
             Stub::Print => self.print_next(),
-            Stub::DiskBusy if self.r.cx() == 0 => self.resume(stub, None),
-            Stub::DiskBusy => {
-                self.outcome.disk = cost::DISK_SLICE;
-                self.r.set_cx(self.r.cx() - 1);
-                self.r.set_cs_ip(stub.address());
-            }
             _ => self.run(stub),
         }
     }
@@ -180,18 +177,12 @@ impl<'a> Call<'a> {
             Ok(()) | Err(Stop::Error(_)) => None,
         };
         let Some(next) = self.next else { return };
-        // Long transfers are spread out, so that interrupts are served meanwhile.
-        let slices = u16::try_from(self.outcome.disk / cost::DISK_SLICE).unwrap_or(u16::MAX);
         if self.has_printed {
             self.is_pure = false;
             self.suspend(Stub::Print, next);
             self.print_next();
         } else if let Some(need) = need {
             self.meet(need, next);
-        } else if slices > 1 {
-            self.outcome.disk = self.outcome.disk - cost::DISK_SLICE * slices.into();
-            self.suspend(Stub::DiskBusy, next);
-            self.r.set_cx(slices);
         } else {
             self.r.set_cs_ip(next.address());
         }
@@ -260,10 +251,7 @@ impl<'a> Call<'a> {
 
     /// Polls are left out, so that a loop of them stores nothing. This DOS can be re-entered anyway.
     fn count_in_dos(&mut self, stub: Stub, step: i8) {
-        if matches!(
-            stub,
-            Stub::WaitForKey | Stub::ReadKey | Stub::Print | Stub::DiskBusy | Stub::IdleThenPeek
-        ) {
+        if matches!(stub, Stub::WaitForKey | Stub::ReadKey | Stub::Print | Stub::IdleThenPeek) {
             let count = self.memory.read_u8(IN_DOS);
             self.memory.write_u8(IN_DOS, count.saturating_add_signed(step));
         }

@@ -16,5 +16,3 @@ pub const TRANSFER: u32 = 1000;
 pub const COMMAND: u32 = 20_000;
 /// Each byte to or from the disk: 4 MB a second.
 pub const DISK_BYTE: Time = Time::from_nanos(250);
-/// The longest that the disk keeps an interrupt waiting.
-pub const DISK_SLICE: Time = Time::from_micros(50);

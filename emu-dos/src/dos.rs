@@ -66,6 +66,8 @@ pub enum Event {
         call: String,
         caller: FarPtr,
     },
+    /// Something that the user should hear of, once: a limit that was reached, or a program that cannot run.
+    Warning(String),
     /// DOS cannot go on.
     Fault(String),
 }

@@ -25,7 +25,7 @@ impl Call<'_> {
         let info = self.disk().info(path).ok_or(DosError::FileNotFound)?;
         let is_protected = info.attributes.contains(Attributes::READ_ONLY) || !self.disk().is_mounted(path);
         if info.size > MAX_FILE_SIZE {
-            self.report_unsupported(format!("opening {path}, which is over {} MB,", MAX_FILE_SIZE >> 20));
+            self.warn(format!("{path} is larger than the limit of {} MB", MAX_FILE_SIZE >> 20));
         } else if !(info.is_directory() || mode.can_write() && is_protected) {
             return Ok(info);
         }
@@ -64,7 +64,7 @@ impl Call<'_> {
         let written = self.disk().write(path, offset, bytes, now)?;
         if written < bytes.len() {
             let limit = crate::MAX_WRITTEN_BYTES >> 20;
-            self.report_unsupported(format!("writing more than {limit} MB of files (the disk is full)"));
+            self.warn(format!("the emulated disk is full: a program may write {limit} MB of files"));
         }
         self.outcome.disk += cost::DISK_BYTE * written as u64;
         self.report_written(path);

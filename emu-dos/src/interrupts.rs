@@ -31,6 +31,7 @@ impl Call<'_> {
                 self.display(b"\r\nDivide overflow\r\n", Stream::Error, true);
                 self.next = Some(Stub::Abort);
             }
+            Stub::Enter => self.enter_program(),
             Stub::Abort => self.terminate(0, Ending::CtrlC),
             Stub::ShellStart => self.start_shell(),
             Stub::Shell => self.step_shell()?,

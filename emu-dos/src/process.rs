@@ -17,6 +17,7 @@ use crate::{Event, Executable, LoadError, shell};
 
 /// A parent's registers, in the order in which DOS pushes them after ES and DS.
 const FRAME: [Reg; 7] = [Reg::Bp, Reg::Di, Reg::Si, Reg::Dx, Reg::Cx, Reg::Bx, Reg::Ax];
+const FRAME_SIZE: u16 = 2 * (2 + FRAME.len() as u16);
 const TERMINATE_VECTOR: FarPtr = FarPtr::vector(0x22);
 const MIN_RESIDENT_PARAGRAPHS: u16 = 6;
 
@@ -48,7 +49,11 @@ impl Call<'_> {
         match self.r.al() {
             RUN => {
                 let start = self.load_named(block)?;
-                self.start(&start);
+                self.prepare(&start);
+                // The loading is paid for on the parent's stack, below its saved registers, since the
+                // child's may be unfit for interrupts until the child has run.
+                self.r.set_sp(self.r.sp().wrapping_sub(FRAME_SIZE));
+                self.next = Some(Stub::Enter);
             }
             LOAD => {
                 let start = self.load_named(block)?;
@@ -87,7 +92,7 @@ impl Call<'_> {
     fn load_named(&mut self, block: FarPtr) -> Result<Start, DosError> {
         let (path, file) = self.read_program()?;
         if let Err(error @ LoadError::Foreign(_)) = Executable::parse(&file) {
-            self.report_unsupported(format!("starting {path} ({error})"));
+            self.warn(format!("{path}: {error}"));
         }
         let environment = match self.memory.read_u16(block) {
             0 => self.environment()?,
@@ -122,17 +127,29 @@ impl Call<'_> {
         Environment::read(self.memory, segment)
     }
 
-    /// Enters a program with the registers that MS-DOS leaves, which small programs count on.
     pub fn start(&mut self, start: &Start) {
+        self.prepare(start);
+        self.enter_program();
+    }
+
+    /// Puts a program's entry point in CX:SI and its stack in BP:DI.
+    fn prepare(&mut self, start: &Start) {
         let r = &mut *self.r;
-        r.set_cs_ip(start.entry);
-        r.set_far(Seg::Ss, Reg::Sp, start.stack);
         r.set_far(Seg::Ds, Reg::Si, FarPtr::new(start.psp, start.entry.offset));
         r.set_far(Seg::Es, Reg::Di, FarPtr::new(start.psp, start.stack.offset));
         r.set_ax(start.ax);
         r.set_bx(start.ax);
-        r.set_cx(0x00FF);
+        r.set_cx(start.entry.segment);
         r.set_dx(start.psp);
+        r.set_bp(start.stack.segment);
+    }
+
+    /// Enters a prepared program with the registers that MS-DOS leaves, which small programs count on.
+    pub fn enter_program(&mut self) {
+        let r = &mut *self.r;
+        r.set_cs_ip(FarPtr::new(r.cx(), r.si()));
+        r.set_far(Seg::Ss, Reg::Sp, FarPtr::new(r.bp(), r.di()));
+        r.set_cx(0x00FF);
         r.set_bp(0x091C);
         r.flags.set(Flags::ARITHMETIC | Flags::DF | Flags::TF, false);
         r.flags.set(Flags::IF, true);
@@ -227,7 +244,6 @@ impl Call<'_> {
     /// Ends the run.
     pub fn finish(&mut self) {
         self.outcome.event = Event::Exited(self.memory.read_u8(RETURN_CODE));
-        self.outcome.disk = emu_core::Time::ZERO;
         self.next = Some(Stub::Finished);
     }
 

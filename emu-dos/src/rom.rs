@@ -60,6 +60,8 @@ stubs! {
     CpmEntry [],
     /// The routine that the country information points at.
     CaseMap [],
+    /// Switches to a child that has been loaded.
+    Enter [],
     Abort [],
     Break [CLC, INT, 0x23],
     ShellStart [],
@@ -77,7 +79,6 @@ stubs! {
     SetTicks [STI, INT, 0x1A],
     Video [STI, INT, 0x10],
     Print [STI, INT, 0x29],
-    DiskBusy [STI],
 }
 
 impl Stub {

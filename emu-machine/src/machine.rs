@@ -146,6 +146,7 @@ impl Machine {
                 Event::None | Event::Idle => {}
                 Event::WaitingForKey => blocked = !bios::has_keystroke(space),
                 Event::Unsupported { call, caller } => space.board.notices.add(Notice::Call { call, caller }),
+                Event::Warning(message) => space.board.notices.add(Notice::Dos(message)),
                 Event::Exited(code) => return Some(Stop::Exited(code)),
                 Event::Fault(message) => return Some(Stop::Fault(Fault::Dos(message))),
             }

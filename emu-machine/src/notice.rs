@@ -9,6 +9,8 @@ use emu_core::FarPtr;
 pub enum Notice {
     /// A service that is not provided. `caller` is the address that it returns to.
     Call { call: String, caller: FarPtr },
+    /// A limit of DOS that was reached, or a program that it cannot run.
+    Dos(String),
     /// A write to the usual port of a card that is not fitted.
     Device { name: &'static str, port: u16 },
 }
@@ -17,6 +19,7 @@ impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Call { call, caller } => write!(f, "unsupported call {call}, from {caller}"),
+            Self::Dos(message) => f.write_str(message),
             Self::Device { name, port } => {
                 write!(f, "the program tried a {name} at port {port:X}h, and this machine has none")
             }
@@ -37,7 +40,7 @@ impl Notices {
 
     pub fn add(&mut self, notice: Notice) {
         let subject = match &notice {
-            Notice::Call { call, .. } => call.as_str(),
+            Notice::Call { call, .. } | Notice::Dos(call) => call.as_str(),
             Notice::Device { name, .. } => name,
         };
         if self.seen.len() < Self::LIMIT && !self.seen.contains(subject) {
