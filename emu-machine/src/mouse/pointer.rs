@@ -55,35 +55,37 @@ struct Patch {
 /// The bytes that the pointer covers, and what each plane held there.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Background {
-    planar: bool,
+    storage: Storage,
     bytes: Vec<(FarPtr, [u8; 4])>,
 }
 
 impl Background {
     pub fn restore(&mut self, video: &mut Video<'_>) {
-        let Self { planar, bytes } = std::mem::take(self);
-        each_plane(planar, video, |video, plane| {
+        let Self { storage, bytes } = std::mem::take(self);
+        each_plane(storage, video, |video, plane| {
             bytes.iter().for_each(|(at, planes)| video.hardware.write_u8(*at, planes[plane]));
         });
     }
 }
 
 /// The program may have been interrupted between any two accesses, so its registers and latches are kept.
-fn each_plane(planar: bool, video: &mut Video<'_>, mut work: impl FnMut(&mut Video<'_>, usize)) {
-    if !planar {
-        return work(video, 0);
+fn each_plane(storage: Storage, video: &mut Video<'_>, mut work: impl FnMut(&mut Video<'_>, usize)) {
+    match storage {
+        Storage::Text | Storage::Interlaced { .. } => work(video, 0),
+        // In an unchained mode this smears the pointer over all four planes, since the driver sees only 13h.
+        Storage::Packed => video.with_registers([(MAP_MASK, 0x0F)], |video| work(video, 0)),
+        Storage::Planar => video.with_planes(0x0F, |video| {
+            video.set_register(GRAPHICS_MODE, WRITE_MODE_1);
+            video.hardware.write_u8(LATCH_STORE, 0);
+            video.set_register(GRAPHICS_MODE, 0);
+            for plane in 0..4 {
+                video.set_register(MAP_MASK, 1 << plane);
+                video.set_register(READ_MAP_SELECT, plane);
+                work(video, plane.into());
+            }
+            video.hardware.read_u8(LATCH_STORE);
+        }),
     }
-    video.with_planes(0x0F, |video| {
-        video.set_register(GRAPHICS_MODE, WRITE_MODE_1);
-        video.hardware.write_u8(LATCH_STORE, 0);
-        video.set_register(GRAPHICS_MODE, 0);
-        for plane in 0..4 {
-            video.set_register(MAP_MASK, 1 << plane);
-            video.set_register(READ_MAP_SELECT, plane);
-            work(video, plane.into());
-        }
-        video.hardware.read_u8(LATCH_STORE);
-    });
 }
 
 impl Pointer {
@@ -110,15 +112,14 @@ impl Pointer {
             Storage::Text => self.text_patches(&page, place, size, video),
             _ => self.graphics_patches(&page, place, size),
         };
-        let planar = page.storage == Storage::Planar;
         let mut bytes: Vec<_> = patches.iter().map(|patch| (patch.at, [0; 4])).collect();
-        each_plane(planar, video, |video, plane| {
+        each_plane(page.storage, video, |video, plane| {
             for (patch, (at, planes)) in patches.iter().zip(&mut bytes) {
                 planes[plane] = video.hardware.read_u8(*at);
                 video.hardware.write_u8(*at, planes[plane] & patch.and ^ patch.xor);
             }
         });
-        Background { planar, bytes }
+        Background { storage: page.storage, bytes }
     }
 
     fn text_patches(
@@ -149,7 +150,7 @@ impl Pointer {
         for (row, column) in (0..16).flat_map(|row| (0..16).map(move |column| (row, column))) {
             let [x, y] = [left + column, top + row];
             let [kept, inverted] = self.graphics_masks.map(|mask| mask[row as usize] << column & 0x8000 != 0);
-            if on_screen([x, y], size) && (inverted || !kept) {
+            if on_screen([x, y], size) {
                 let (at, bits) = page.pixel(x as u16, y as u16);
                 let (and, xor) = (if kept { 0xFF } else { !bits }, if inverted { bits & white } else { 0 });
                 match patches.last_mut() {

@@ -143,6 +143,16 @@ fn drawing_keeps_the_programs_registers_and_latches() {
 }
 
 #[test]
+fn the_pointer_is_whole_whatever_map_mask_the_program_left() {
+    let mut desk = Desk::new(0x13);
+    desk.bench.write_port(0x3C4, 2);
+    desk.bench.write_port(0x3C5, 1);
+    desk.call([1, 0, 0, 0]);
+    assert_eq!([161, 162, 163, 164].map(|x| desk.bench.pixel(x, 104)), [15; 4]);
+    assert_eq!(desk.bench.read_port(0x3C5), 1);
+}
+
+#[test]
 fn the_text_pointer_inverts_a_cell_until_it_is_excluded_or_the_mode_is_set() {
     let mut desk = Desk::new(3);
     let attribute = |desk: &mut Desk| desk.bench.adapter.text_screen().unwrap().cells[81].attribute;

@@ -1,6 +1,7 @@
 //! Where the BIOS takes a page to be, and its pixels and glyphs in the graphics modes.
 
 use emu_core::FarPtr;
+use serde::{Deserialize, Serialize};
 
 use super::cursor::Position;
 use super::data::{COLUMNS, MODE, PAGE_SIZE, PAGES};
@@ -17,8 +18,9 @@ const XOR: u8 = 1 << 7;
 /// Data Rotate's value for that.
 const XOR_FUNCTION: u8 = 0x18;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Storage {
+    #[default]
     Text,
     /// The CGA's graphics modes: so many bits to a pixel, and the odd lines after the even ones.
     Interlaced {

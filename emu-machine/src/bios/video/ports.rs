@@ -20,7 +20,7 @@ pub const CGA_COLOR_SELECT: u16 = 0x3D9;
 const STATUS_OFFSET: u16 = 6;
 
 /// A register behind an index port.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Register {
     Sequencer(u8),
     Crtc(u8),
@@ -61,18 +61,6 @@ pub const WRITE_MODE_1: u8 = 1;
 
 /// Hands the attribute palette back to the picture.
 const PALETTE_ADDRESS_SOURCE: u8 = 1 << 5;
-
-/// Settings that pass the CPU's bytes to and from the planes as they are, at A0000h.
-const PLAIN_ACCESS: [(Register, u8); 6] = [
-    (MEMORY_MODE, 0x06),
-    (ENABLE_SET_RESET, 0),
-    (DATA_ROTATE, 0),
-    (GRAPHICS_MODE, 0),
-    (GRAPHICS_MISCELLANEOUS, 0x04),
-    (BIT_MASK, 0xFF),
-];
-/// The bits of Graphics Mode that shape the picture.
-const SHIFT_MODE: u8 = 0x60;
 
 impl Video<'_> {
     pub(super) fn input(&mut self, port: u16) -> u8 {
@@ -145,23 +133,34 @@ impl Video<'_> {
         self.set_registers((first..).map(Crtc).zip(value.to_be_bytes()));
     }
 
-    /// Runs `work` with the planes in `map_mask` laid plainly at A0000h, then puts everything back.
-    pub fn with_planes<T>(&mut self, map_mask: u8, work: impl FnOnce(&mut Self) -> T) -> T {
+    /// Runs `work` with other values in some Sequencer and Graphics registers, then puts everything back.
+    pub fn with_registers<const N: usize>(
+        &mut self,
+        settings: [(Register, u8); N],
+        work: impl FnOnce(&mut Self),
+    ) {
         let indices = [SEQUENCER, GRAPHICS].map(|port| (port, self.input(port)));
-        let mut saved =
-            vec![(MAP_MASK, self.register(MAP_MASK)), (READ_MAP_SELECT, self.register(READ_MAP_SELECT))];
-        for (register, value) in PLAIN_ACCESS {
-            let before = self.register(register);
-            let kept = if register == GRAPHICS_MODE { before & SHIFT_MODE } else { 0 };
-            self.set_register(register, value | kept);
-            saved.push((register, before));
-        }
-        self.set_register(MAP_MASK, map_mask);
-        let result = work(self);
+        let saved = settings.map(|(register, _)| (register, self.register(register)));
+        self.set_registers(settings);
+        work(self);
         self.set_registers(saved);
         for (port, index) in indices {
             self.output(port, index);
         }
-        result
+    }
+
+    /// Runs `work` with the CPU's bytes passing as they are between A0000h and the planes in `map_mask`.
+    pub fn with_planes(&mut self, map_mask: u8, work: impl FnOnce(&mut Self)) {
+        let plain = [
+            (MAP_MASK, map_mask),
+            (MEMORY_MODE, 0x06),
+            (ENABLE_SET_RESET, 0),
+            (DATA_ROTATE, 0),
+            (READ_MAP_SELECT, 0),
+            (GRAPHICS_MODE, 0),
+            (GRAPHICS_MISCELLANEOUS, 0x04),
+            (BIT_MASK, 0xFF),
+        ];
+        self.with_registers(plain, work);
     }
 }
