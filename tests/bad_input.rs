@@ -85,6 +85,7 @@ fn a_faulty_option_is_named_before_anything_runs() {
 fn an_invalid_opcode_stops_the_run_with_its_address_and_bytes() {
     let sandbox = Sandbox::with(&Program::new().code(&[0x90, 0x0F, 0xFF]));
     sandbox.run("game --headless --for 1s").fails(&["GAME.COM", ":0101", "0F FF"]);
+    sandbox.run("game --headless --machine 286-12").fails(&["0F FF", "later CPU"]);
 }
 
 #[cfg(unix)]

@@ -97,6 +97,15 @@ fn a_wait_for_a_key_that_cannot_come_fails_unless_there_is_a_time_limit() {
 }
 
 #[test]
+fn a_loop_that_only_polls_for_a_key_fails_but_one_that_counts_runs_on() {
+    let kbhit = Program::new().code(&[0xF4]).int(0x21, 0x0B00); // hlt
+    Sandbox::with(&kbhit.clone().again()).run("game --headless").fails(&["waits for a key"]);
+    // inc word [4000h]; cmp word [4000h], 2500 (137 s of ticks); jne past the exit
+    let counting = kbhit.code(&[0xFF, 0x06, 0, 0x40, 0x81, 0x3E, 0, 0x40, 0xC4, 0x09, 0x75, 5]).exit(3);
+    Sandbox::with(&counting.again()).run("game --headless").exits(3);
+}
+
+#[test]
 fn a_screenshot_has_the_modes_own_pixels() {
     let sandbox = Sandbox::with(&Program::new().fill_screen([63, 32, 1]).idle());
     sandbox.run("game --headless --for 200ms --screenshot shot.PNG").exits(0);

@@ -10,6 +10,7 @@ mod diagnostics;
 mod files;
 mod game;
 mod info;
+mod key_wait;
 mod live;
 mod run;
 mod session;

@@ -5,11 +5,11 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use emu_core::Time;
 use emu_dos::MAX_FILE_SIZE;
 use emu_machine::script::Script;
-use emu_machine::{Machine, Setup, Stop};
+use emu_machine::{Exception, Fault, Machine, Profile, Setup, Stop};
 use emu_vga::AdapterKind;
 
 use crate::capture::{Wav, save_screenshot};
@@ -17,6 +17,7 @@ use crate::cli::MachineOptions;
 use crate::console;
 use crate::files::{Saves, read_limited, read_text};
 use crate::game::Game;
+use crate::key_wait::KeyWait;
 use crate::signals::Signals;
 
 pub fn read_script(path: &Path) -> Result<Script> {
@@ -64,8 +65,6 @@ pub struct Session {
     saves: Saves,
     wav: Option<Wav>,
     signals: Signals,
-    /// Whether a wait for a key, once the script has none left, is an error.
-    unattended: bool,
     sound: Vec<i16>,
 }
 
@@ -79,7 +78,6 @@ impl Session {
             saves,
             wav: None,
             signals: Signals::catch().context("cannot catch Ctrl-C")?,
-            unattended: false,
             sound: Vec::new(),
         })
     }
@@ -99,10 +97,15 @@ impl Session {
     pub fn run_headless(&mut self) -> Result<u8> {
         /// Short enough that output, saves and Ctrl-C are prompt.
         const SLICE: Time = Time::from_millis(100);
-        self.unattended = self.limit == Time::NEVER;
+        let mut key_wait = KeyWait::default();
         loop {
+            let needs_an_end = self.limit == Time::NEVER && self.screenshots.is_empty();
+            self.machine.set_stop_on_key_wait(needs_an_end);
             if let Some(code) = self.advance(self.machine.now() + SLICE)? {
                 return Ok(code);
+            }
+            if needs_an_end && key_wait.is_endless(&self.machine) {
+                return Err(self.no_key_can_come());
             }
         }
     }
@@ -110,7 +113,6 @@ impl Session {
     /// Runs towards `until` and passes on what the guest put out. Gives the exit code once the run is over.
     pub fn advance(&mut self, until: Time) -> Result<Option<u8>> {
         let next_screenshot = self.screenshots.front().map_or(Time::NEVER, |&(at, _)| at);
-        self.machine.set_stop_on_key_wait(self.unattended && self.screenshots.is_empty());
         let stop =
             self.machine.run_until(until.min(self.limit).min(next_screenshot), &self.game.drives, None);
         self.deliver()?;
@@ -122,15 +124,28 @@ impl Session {
         let (label, now) = (&self.game.label, self.machine.now());
         match stop {
             Stop::Exited(code) => Ok(Some(code)),
+            Stop::Fault(fault @ Fault::Exception { exception: Exception::InvalidOpcode, .. })
+                if self.machine.profile() != Profile::DEFAULT =>
+            {
+                bail!(
+                    "{label}: stopped at {now:.3}: {fault}; it may need a later CPU, so try without --machine"
+                )
+            }
             Stop::Fault(fault) => bail!("{label}: stopped at {now:.3}: {fault}"),
-            Stop::WaitingForKey => bail!(
-                "{label}: at {now:.3} it waits for a key that can never come; give it keys with --input or \
-                 --stdin, or a time limit with --for"
-            ),
+            Stop::WaitingForKey => Err(self.no_key_can_come()),
             Stop::Deadline | Stop::Observer => {
                 Ok(self.signals.exit_code().or((now >= self.limit).then_some(0)))
             }
         }
+    }
+
+    fn no_key_can_come(&self) -> anyhow::Error {
+        anyhow!(
+            "{}: at {:.3} it waits for a key that can never come; give it keys with --input or --stdin, or \
+             a time limit with --for",
+            self.game.label,
+            self.machine.now()
+        )
     }
 
     fn deliver(&mut self) -> Result<()> {

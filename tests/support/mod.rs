@@ -7,9 +7,12 @@ use std::fs;
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
 pub use program::Program;
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
+
+const HUNG: Duration = Duration::from_secs(180);
 
 /// A current directory and a user's data folder, with no display or sound card.
 pub struct Sandbox(TempDir);
@@ -68,8 +71,18 @@ impl Sandbox {
         command
     }
 
+    /// Runs `ibidem` to its end. One that never ends fails the test.
     pub fn run(&self, arguments: &str) -> Outcome {
-        self.command(arguments).output().unwrap().into()
+        let files = [(); 2].map(|()| NamedTempFile::new().unwrap());
+        let [stdout, stderr] = files.each_ref().map(|file| file.reopen().unwrap());
+        let mut run = Running::start(self.command(arguments).stdout(stdout).stderr(stderr));
+        let started = Instant::now();
+        while run.0.try_wait().unwrap().is_none() {
+            assert!(started.elapsed() < HUNG, "`ibidem {arguments}` does not end");
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        let [stdout, stderr] = files.map(|file| fs::read(file).unwrap());
+        Output { status: run.0.wait().unwrap(), stdout, stderr }.into()
     }
 }
 

@@ -1,0 +1,65 @@
+//! Notices a program that waits for a key by asking for one in a loop.
+
+use std::ops::Range;
+
+use emu_core::Time;
+use emu_machine::Machine;
+use emu_vga::Revision;
+
+/// Longer than programs give "press a key" before they go on by themselves.
+const PATIENCE: Time = Time::from_secs(60);
+/// A loop that waits for a key asks at least once a second.
+const LEAST_POLLS: u64 = 60;
+/// Every timer tick changes it.
+const BIOS_DATA_AREA: Range<usize> = 0x400..0x500;
+/// How far below and above the stack pointer calls and interrupts leave their traces.
+const STACK_TRACES: (usize, usize) = (128, 16);
+
+struct Sample {
+    at: Time,
+    key_polls: u64,
+    video: Revision,
+    stack: usize,
+    ram: Vec<u8>,
+}
+
+impl Sample {
+    fn of(machine: &Machine) -> Self {
+        Self {
+            at: machine.now(),
+            key_polls: machine.statistics().key_polls,
+            video: machine.video().revision(),
+            stack: machine.cpu().registers.ss_sp().linear() as usize,
+            ram: machine.ram().bytes().to_vec(),
+        }
+    }
+
+    fn only_polled_since(&self, earlier: &Self) -> bool {
+        let (low, high) = (self.stack.min(earlier.stack), self.stack.max(earlier.stack));
+        let stack = low.saturating_sub(STACK_TRACES.0)..high + STACK_TRACES.1;
+        let mut changes = self.ram.iter().zip(&earlier.ram).enumerate().filter(|(_, (new, old))| new != old);
+        self.key_polls >= earlier.key_polls + LEAST_POLLS
+            && self.video == earlier.video
+            && changes.all(|(address, _)| BIOS_DATA_AREA.contains(&address) || stack.contains(&address))
+    }
+}
+
+/// Watches a machine that has no input left to come.
+#[derive(Default)]
+pub struct KeyWait(Option<Sample>);
+
+impl KeyWait {
+    /// Whether the program has long done nothing but poll the keyboard. One that also computes or draws
+    /// may yet end by itself, and is left to run.
+    pub fn is_endless(&mut self, machine: &Machine) -> bool {
+        // Most programs end within the first second, and are spared the copy.
+        let due = self.0.as_ref().map_or(Time::from_secs(1), |earlier| earlier.at + PATIENCE);
+        if machine.now() < due || machine.queued_input().next().is_some() {
+            return false;
+        }
+        let sample = Sample::of(machine);
+        let endless = self.0.as_ref().is_some_and(|earlier| sample.only_polled_since(earlier));
+        self.0 = Some(sample);
+        endless
+    }
+}
