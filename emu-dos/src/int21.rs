@@ -96,7 +96,7 @@ impl Call<'_> {
     fn system_function(&mut self, function: u8) -> Reply {
         let (al, dl, ds_dx) = (self.r.al(), self.r.dl(), self.ds_dx());
         match function {
-            0x00 => self.terminate(0, Ending::Normal),
+            0x00 => self.abort(),
             0x0C => self.flush_and_read()?,
             0x0D => self.commit_unopened(),
             0x0E => {

@@ -15,7 +15,7 @@ impl Call<'_> {
         match entry {
             Stub::Int21 => self.int21()?,
             Stub::Int21Flushed => self.int21_after_flush()?,
-            Stub::Int20 => self.terminate(0, Ending::Normal),
+            Stub::Int20 => self.abort(),
             Stub::Int27 => self.stay_resident(0, self.r.dx().div_ceil(16)),
             Stub::AbsoluteDisk => self.absolute_disk(),
             Stub::Int2E => self.pass_to_shell(),

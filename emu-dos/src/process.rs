@@ -204,14 +204,26 @@ impl Call<'_> {
         self.terminate(code, Ending::Resident);
     }
 
+    /// Function 00h and INT 20h end the PSP in the caller's CS, which a debugger may have made itself.
+    pub fn abort(&mut self) {
+        let named = Psp(self.caller().segment);
+        let psp = if named.is_one(self.memory) { named } else { Psp(self.psp()) };
+        self.end_process(psp, 0, Ending::Normal);
+    }
+
     pub fn terminate(&mut self, code: u8, ending: Ending) {
         let psp = Psp(self.psp());
-        let parent = Psp(self.memory.read_u16(psp.parent()));
+        self.end_process(psp, code, ending);
+    }
+
+    fn end_process(&mut self, psp: Psp, code: u8, ending: Ending) {
+        let current = Psp(self.psp());
+        let parent = if psp == current { Psp(self.memory.read_u16(psp.parent())) } else { current };
         self.memory.write_bytes(RETURN_CODE, &[code, ending as u8]);
         self.memory.write_u8(IN_DOS, 0);
         psp.restore_exit_vectors(self.memory);
         // A shell or debugger makes itself its own parent, and so survives.
-        if parent != psp {
+        if parent != current {
             if let Some(program) = self.dos.programs.iter().find(|program| program.psp == psp.0) {
                 self.memory.write_far(DTA, program.parent_dta);
             }

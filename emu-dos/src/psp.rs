@@ -12,6 +12,7 @@ pub(crate) const UNUSED_HANDLE: u8 = 0xFF;
 pub(crate) const MAX_TAIL: usize = 126;
 /// Major version in the low byte.
 pub(crate) const DOS_VERSION: u16 = 0x0005;
+const INT_20H: [u8; 2] = [0xCD, 0x20];
 /// INT 22h, 23h and 24h, which a PSP keeps for its parent.
 const EXIT_VECTORS: FarPtr = FarPtr::vector(0x22);
 
@@ -34,7 +35,6 @@ impl Psp {
 
     /// Writes a PSP that has no open handles and no arguments.
     pub fn create(self, memory: &mut dyn Memory, parent: u16, environment: u16, memory_top: u16) {
-        const INT_20H: [u8; 2] = [0xCD, 0x20];
         const INT_21H_RETF: [u8; 3] = [0xCD, 0x21, 0xCB];
         /// Wraps round to the jump at 0000:00C0, and its offset doubles as CP/M's size of memory.
         const CPM_ENTRY: FarPtr = FarPtr::new(0xF01D, 0xFEF0);
@@ -51,6 +51,11 @@ impl Psp {
         memory.write_u16(self.version(), DOS_VERSION);
         memory.write_bytes(self.start().plus(0x50), &INT_21H_RETF);
         memory.write_bytes(self.tail(), &command_tail(b""));
+    }
+
+    /// Whether the segment starts as a PSP does.
+    pub fn is_one(self, memory: &mut dyn Memory) -> bool {
+        memory.array(self.start()) == INT_20H
     }
 
     pub fn save_exit_vectors(self, memory: &mut dyn Memory) {

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod adlib;
+mod dos;
 mod keyboard;
 mod memory;
 mod mouse;

@@ -39,18 +39,28 @@ pub fn setup(profile: &str) -> Setup {
 #[derive(Clone)]
 pub struct Pc {
     pub machine: Machine,
-    drives: Drives,
+    pub drives: Drives,
 }
 
 impl Pc {
     /// Stands at the start of a COM program.
     pub fn load(setup: &Setup, program: impl FnOnce(&mut CodeAssembler) -> Assembled) -> Self {
-        let drives = Drives::new(MemoryVolume::from_iter([("TEST.COM", assemble(0x100, program))]));
+        Self::boot(setup, Drives::new(MemoryVolume::from_iter([("TEST.COM", assemble(0x100, program))])))
+    }
+
+    pub fn boot(setup: &Setup, drives: Drives) -> Self {
         Self { machine: Machine::new(setup, &drives).unwrap(), drives }
     }
 
     pub fn idle(setup: &Setup) -> Self {
-        let mut pc = Self::load(setup, |a| a.jmp_far(IDLE.segment, IDLE.offset.into()));
+        Self::idle_with(setup, &[])
+    }
+
+    /// With more files on drive C:.
+    pub fn idle_with(setup: &Setup, files: &[(&str, &[u8])]) -> Self {
+        let program = assemble(0x100, |a| a.jmp_far(IDLE.segment, IDLE.offset.into()));
+        let files = files.iter().copied().chain([("TEST.COM", &program[..])]);
+        let mut pc = Self::boot(setup, Drives::new(MemoryVolume::from_iter(files)));
         pc.memory().write_bytes(IDLE, &[0xEB, 0xFE]);
         pc.finish();
         pc
