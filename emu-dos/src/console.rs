@@ -144,7 +144,8 @@ impl Call<'_> {
         let is_in_buffer = head != self.memory.read_u16(KEY_BUFFER_TAIL)
             && self.memory.read_u8(FarPtr::new(KEY_BUFFER_HEAD.segment, head)) == CTRL_C
             && matches!(self.answer, None | Some(Answer::Peeked(_)));
-        if (is_in_buffer || self.dos.console.break_is_pending) && self.peek_keyboard(false)? == Some(CTRL_C) {
+        let is_taken = self.dos.console.typed().front() == Some(&CTRL_C);
+        if (is_in_buffer || is_taken) && self.peek_keyboard(false)? == Some(CTRL_C) {
             self.read_keyboard(1)?;
             return Err(Need::Break.into());
         }

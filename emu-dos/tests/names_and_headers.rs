@@ -11,7 +11,8 @@ fn names(host_names: &[&str]) -> Vec<String> {
 
 #[test]
 fn names_that_fit_are_kept_and_the_rest_get_aliases() {
-    let host = ["levels.dat", "LEVELS.DAT", "My long.name.text", "mylong~1.tex", ".git", "über.txt", "日本.a+b"];
+    let host =
+        ["levels.dat", "LEVELS.DAT", "My long.name.text", "mylong~1.tex", ".git", "über.txt", "日本.a+b"];
     let expected = [
         "GIT~1 .git",
         "LEVELS.DAT LEVELS.DAT",
@@ -40,8 +41,12 @@ fn program(pages: u8, new_header: &[u8]) -> Vec<u8> {
 
 #[test]
 fn programs_for_other_systems_are_named() {
-    let cases: [(u8, &[u8], &str); 4] =
-        [(1, b"PE", "Windows program (PE)"), (9, b"PE", "(PE)"), (2, b"NE", "Windows program (NE)"), (20, b"LE", "protected-mode")];
+    let cases: [(u8, &[u8], &str); 4] = [
+        (1, b"PE", "Windows program (PE)"),
+        (9, b"PE", "(PE)"),
+        (2, b"NE", "Windows program (NE)"),
+        (20, b"LE", "protected-mode"),
+    ];
     for (pages, signature, words) in cases {
         let message = Executable::parse(&program(pages, signature)).unwrap_err().to_string();
         assert!(message.contains(words), "{message}");
@@ -50,7 +55,9 @@ fn programs_for_other_systems_are_named() {
 
 #[test]
 fn a_bound_program_runs_by_its_dos_half() {
-    assert!(matches!(Executable::parse(&program(20, b"NE")), Ok(Executable::Exe(exe)) if exe.image == (64..20 * 512)));
+    assert!(
+        matches!(Executable::parse(&program(20, b"NE")), Ok(Executable::Exe(exe)) if exe.image == (64..20 * 512))
+    );
 }
 
 #[test]

@@ -11,7 +11,8 @@ use crate::pc::{Pc, ms, setup};
 
 /// Starts GO.BAT with the arguments `one two`. Drive D: holds `BIN\THREE.COM`, which exits with 3.
 fn start(batch: &str, files: &[(&str, &str)]) -> Pc {
-    let setup = Setup { program: DosPath::new("GO.BAT").unwrap(), arguments: "one two".into(), ..setup("286-12") };
+    let setup =
+        Setup { program: DosPath::new("GO.BAT").unwrap(), arguments: "one two".into(), ..setup("286-12") };
     let mut drives = Drives::new(files.iter().copied().chain([("go.bat", batch)]).collect::<MemoryVolume>());
     drives.mount(3, MemoryVolume::from_iter([("bin/three.com", exits_with(3))]));
     Pc::boot(&setup, drives)
@@ -19,8 +20,14 @@ fn start(batch: &str, files: &[(&str, &str)]) -> Pc {
 
 /// The exit code, the output and the errors.
 fn finish(pc: &mut Pc) -> (u8, String, String) {
-    let Stop::Exited(code) = pc.run_for(Time::from_secs(5)) else { panic!("still running: {}", pc.output_text()) };
-    (code, pc.output_text(), String::from_utf8(pc.machine.dos_mut().take_error_output()).unwrap().replace('\r', ""))
+    let Stop::Exited(code) = pc.run_for(Time::from_secs(5)) else {
+        panic!("still running: {}", pc.output_text())
+    };
+    (
+        code,
+        pc.output_text(),
+        String::from_utf8(pc.machine.dos_mut().take_error_output()).unwrap().replace('\r', ""),
+    )
 }
 
 fn output(batch: &str, files: &[(&str, &str)]) -> String {
@@ -56,7 +63,10 @@ fn conditions_and_jumps_steer() {
         :theverye a comment
         goto nowhere
         echo no"#;
-    assert_eq!(finish(&mut start(&format!("@echo off\n{batch}"), &[])), (3, "a\nb\none\ntwo\n".into(), "Label not found\n".into()));
+    assert_eq!(
+        finish(&mut start(&format!("@echo off\n{batch}"), &[])),
+        (3, "a\nb\none\ntwo\n".into(), "Label not found\n".into())
+    );
 }
 
 #[test]
@@ -69,7 +79,10 @@ fn call_comes_back_and_a_plain_name_does_not() {
 
 #[test]
 fn a_file_as_people_save_it_runs_the_same() {
-    for batch in ["@echo off\ngoto x\n:x\necho hi", "\u{FEFF}@ECHO OFF \r\n\r\n\tGOTO\tX\r\n :X\r\n\tEcho hi\r\n\x1Aecho no"] {
+    for batch in [
+        "@echo off\ngoto x\n:x\necho hi",
+        "\u{FEFF}@ECHO OFF \r\n\r\n\tGOTO\tX\r\n :X\r\n\tEcho hi\r\n\x1Aecho no",
+    ] {
         assert_eq!(finish(&mut start(batch, &[])), (0, "hi\n".into(), "".into()));
     }
 }
@@ -97,8 +110,14 @@ fn files_are_redirected_copied_renamed_and_deleted() {
         dir/b";
     let mut pc = start(batch, &[("b.txt", "b\x1Ahidden")]);
     let (_, shown, errors) = finish(&mut pc);
-    assert_eq!((&*shown, &*errors), ("1\n2\n3\nbC:\\D\nTHREE.COM\n", "Invalid path, not directory, or directory not empty\n"));
-    assert_eq!(pc.changes(), [r"md C:\D", "C:\\D\\B.OLD=b\x1Ahidden", "C:\\D\\BOTH=1\r\n2\r\n3\r\nb", r"del C:\B.TXT"]);
+    assert_eq!(
+        (&*shown, &*errors),
+        ("1\n2\n3\nbC:\\D\nTHREE.COM\n", "Invalid path, not directory, or directory not empty\n")
+    );
+    assert_eq!(
+        pc.changes(),
+        [r"md C:\D", "C:\\D\\B.OLD=b\x1Ahidden", "C:\\D\\BOTH=1\r\n2\r\n3\r\nb", r"del C:\B.TXT"]
+    );
 }
 
 #[test]

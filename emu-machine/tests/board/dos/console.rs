@@ -25,7 +25,10 @@ impl Pc {
 fn an_arrow_key_is_a_zero_and_then_its_scan_code() {
     let mut pc = with_files(&[]);
     pc.press("Up");
-    assert_eq!([0x0B00, 0x0700, 0x0B00, 0x0700, 0x0B00].map(|function| pc.dos(&[function]).al()), [0xFF, 0, 0xFF, 0x48, 0]);
+    assert_eq!(
+        [0x0B00, 0x0700, 0x0B00, 0x0700, 0x0B00].map(|function| pc.dos(&[function]).al()),
+        [0xFF, 0, 0xFF, 0x48, 0]
+    );
 }
 
 #[test]
@@ -62,7 +65,10 @@ fn output_goes_through_int_29h_to_the_teletype_in_colour_7() {
     pc.write(2, b"oops").unwrap();
     assert_eq!((pc.calls(0x29), pc.get(0x400, 2)), (15, vec![7, 0]));
     assert!(pc.machine.text_screen().unwrap().starts_with("a       b\noops"));
-    assert_eq!((pc.output_text(), pc.machine.dos_mut().take_error_output()), ("a\tb\n".into(), b"oops".into()));
+    assert_eq!(
+        (pc.output_text(), pc.machine.dos_mut().take_error_output()),
+        ("a\tb\n".into(), b"oops".into())
+    );
 }
 
 #[test]

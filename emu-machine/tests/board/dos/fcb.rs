@@ -22,8 +22,11 @@ impl Pc {
 #[test]
 fn names_are_parsed() {
     let mut pc = with_files(&[]);
-    let cases: [(&str, u8, &[u8]); 3] =
-        [(" , c:longfilename.text/x", 0, b"\x03LONGFILETEX"), ("a*.?", 1, b"\0A????????  "), ("q:x", 0xFF, b"\x11X          ")];
+    let cases: [(&str, u8, &[u8]); 3] = [
+        (" , c:longfilename.text/x", 0, b"\x03LONGFILETEX"),
+        ("a*.?", 1, b"\0A????????  "),
+        ("q:x", 0xFF, b"\x11X          "),
+    ];
     for (text, al, fcb) in cases {
         assert_eq!((pc.name_fcb(text), &pc.get(FCB, 12)[..]), (al, fcb));
     }
@@ -36,7 +39,10 @@ fn records_are_read_in_order_and_at_random() {
     assert_eq!((pc.fcb(0x0F), pc.get(FCB + 0x0E, 6)), (0, vec![128, 0, 10, 0, 0, 0]));
     pc.put(FCB + 0x0E, &[4, 0]);
     let reads = [(); 4].map(|()| (pc.fcb(0x14), pc.get(BUFFER, 4)));
-    assert_eq!(reads, [(0, b"0123"), (0, b"4567"), (3, b"89\0\0"), (1, b"89\0\0")].map(|(al, bytes)| (al, bytes.into())));
+    assert_eq!(
+        reads,
+        [(0, b"0123"), (0, b"4567"), (3, b"89\0\0"), (1, b"89\0\0")].map(|(al, bytes)| (al, bytes.into()))
+    );
     pc.put(FCB + 0x21, &[1, 0, 0, 0]);
     assert_eq!((pc.fcb(0x21), pc.get(BUFFER, 4)), (0, b"4567".into()));
     let r = pc.dos(&[0x2700, 0, 5, FCB]);

@@ -76,7 +76,10 @@ fn modes_and_attributes_protect_a_file() {
     let handle = pc.on_path(0x3D00, 0, "A").unwrap();
     assert_eq!(pc.write(handle, b"x"), Err(5));
     pc.on_path(0x4301, 1, "A").unwrap();
-    assert_eq!([0x3D01, 0x3C00, 0x4100, 0x5B00, 0x3D03].map(|ax| pc.on_path(ax, 0, "A")), [5, 5, 5, 0x50, 12].map(Err));
+    assert_eq!(
+        [0x3D01, 0x3C00, 0x4100, 0x5B00, 0x3D03].map(|ax| pc.on_path(ax, 0, "A")),
+        [5, 5, 5, 0x50, 12].map(Err)
+    );
     assert_eq!(pc.on_path(0x3D00, 0, "D"), Err(5));
     assert_eq!(pc.dos(&[0x5900, 0]).ax(), 5);
     assert_eq!(pc.changes(), [""; 0]);
@@ -100,7 +103,10 @@ fn a_file_bears_the_guests_date() {
 fn each_dta_carries_its_own_search() {
     let mut pc = with_files(&[("1.A", b""), ("1.B", b""), ("2.a", b""), ("2.b", b""), ("sub.a/F", b"")]);
     let turns = [(DTA, Some(("*.A", 0))), (0x300, Some(("*.B", 0))), (DTA, None), (0x300, None), (DTA, None)];
-    assert_eq!(turns.map(|(dta, pattern)| pc.find(dta, pattern).unwrap_or_default()), ["1.A", "1.B", "2.A", "2.B", ""]);
+    assert_eq!(
+        turns.map(|(dta, pattern)| pc.find(dta, pattern).unwrap_or_default()),
+        ["1.A", "1.B", "2.A", "2.B", ""]
+    );
     assert_eq!(pc.list("*.A", FOLDERS), ["1.A", "2.A", "SUB.A"]);
     assert_eq!(pc.list(r"SUB.A\*.*", FOLDERS), [".", "..", "F"]);
     assert_eq!(pc.on_path(0x4E00, 0, "*.C"), Err(0x12));
@@ -115,7 +121,7 @@ fn a_search_meets_each_file_once_while_they_are_renamed_or_deleted() {
         while let Some(name) = pc.find(DTA, first.take()) {
             match verb {
                 "rename" => pc.rename(&name, &format!("Z{name}")).unwrap(),
-                _ => drop(pc.on_path(0x4100, 0, &name).unwrap()),
+                _ => pc.on_path(0x4100, 0, &name).map(drop).unwrap(),
             }
             count += 1;
         }
@@ -164,7 +170,14 @@ fn directories_are_made_entered_renamed_and_removed() {
     pc.on_path(0x3A00, 0, "GONE").unwrap();
     assert_eq!(pc.changes(), [r"md C:\NEW", r"del C:\GONE\G", r"rd C:\GONE"]);
     pc.rename("OLD", "X").unwrap();
-    let moved = [r"md C:\X", r"md C:\X\DEEP", r"C:\X\DEEP\F=1", r"del C:\OLD\DEEP\F", r"rd C:\OLD\DEEP", r"rd C:\OLD"];
+    let moved = [
+        r"md C:\X",
+        r"md C:\X\DEEP",
+        r"C:\X\DEEP\F=1",
+        r"del C:\OLD\DEEP\F",
+        r"rd C:\OLD\DEEP",
+        r"rd C:\OLD",
+    ];
     assert_eq!(pc.changes(), moved);
     assert_eq!(pc.list("*", FOLDERS), ["X", "NEW"]);
 }
@@ -172,7 +185,19 @@ fn directories_are_made_entered_renamed_and_removed() {
 #[test]
 fn no_path_leads_outside_the_drive() {
     let mut pc = with_files(&[("D/F", b"")]);
-    for path in [r"..\X", r"D\..\..\X", "/../X", r"\\HOST\SHARE\X", "A:X", "C:C:X", "...", r"D\...\X", "X*", r"Z:\X", ""] {
+    for path in [
+        r"..\X",
+        r"D\..\..\X",
+        "/../X",
+        r"\\HOST\SHARE\X",
+        "A:X",
+        "C:C:X",
+        "...",
+        r"D\...\X",
+        "X*",
+        r"Z:\X",
+        "",
+    ] {
         assert!(pc.on_path(0x3C00, 0, path).is_err(), "{path}");
     }
     for name in [b"..         ", b"A/B        ", b"A\\B        ", b"A\0B        "] {
@@ -233,7 +258,10 @@ fn reads_and_writes_are_reported_on_request() {
     pc.write(handle, b"b").unwrap();
     pc.dos(&[0x2C00]);
     let path = DosPath::new("A").unwrap();
-    assert_eq!(pc.machine.dos_mut().take_reports(), [Report::FileRead(path.clone()), Report::FileWritten(path), Report::TimeRead]);
+    assert_eq!(
+        pc.machine.dos_mut().take_reports(),
+        [Report::FileRead(path.clone()), Report::FileWritten(path), Report::TimeRead]
+    );
     let dos = pc.machine.dos().clone();
     let open = dos.open_handles(&mut pc.memory()).pop().unwrap();
     assert_eq!((open.handle, &*open.name, open.position), (5, r"C:\A", 2));

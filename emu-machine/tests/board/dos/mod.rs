@@ -56,7 +56,10 @@ impl Pc {
     /// INT 21h with AX, BX, CX and DX, and a pointer in ES:DI.
     fn dos_with(&mut self, [ax, bx, cx, dx]: [u16; 4], es_di: FarPtr) -> Registers {
         let prepare = |r: &mut Registers| {
-            [Reg::Ax, Reg::Bx, Reg::Cx, Reg::Dx].into_iter().zip([ax, bx, cx, dx]).for_each(|(reg, word)| r.set_word(reg, word));
+            [Reg::Ax, Reg::Bx, Reg::Cx, Reg::Dx]
+                .into_iter()
+                .zip([ax, bx, cx, dx])
+                .for_each(|(reg, word)| r.set_word(reg, word));
             r.set_si(PATH);
             r.set_far(Seg::Es, Reg::Di, es_di);
         };

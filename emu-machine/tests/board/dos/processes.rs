@@ -1,6 +1,6 @@
 //! Loading, memory, children and resident programs.
 
-use emu_core::{FarPtr, Memory, Seg, Reg};
+use emu_core::{FarPtr, Memory, Reg, Seg};
 use emu_dos::{DosPath, Drives, LoadError, MemoryVolume};
 use emu_machine::{Machine, Setup, Stop};
 use iced_x86::code_asm::{ax, cl, dx};
@@ -46,7 +46,10 @@ impl Pc {
     fn exec(&mut self, path: &str, tail: &str) -> Result<u16, u16> {
         const TAIL: u16 = BUFFER + 0x20;
         self.put(TAIL, format!("{}{tail}\r", char::from(tail.len() as u8)).as_bytes());
-        self.put(BUFFER, &[0, TAIL, DATA.segment, TAIL, DATA.segment, TAIL, DATA.segment].map(u16::to_le_bytes).concat());
+        self.put(
+            BUFFER,
+            &[0, TAIL, DATA.segment, TAIL, DATA.segment, TAIL, DATA.segment].map(u16::to_le_bytes).concat(),
+        );
         self.on_path(0x4B00, 0, path).map(|_| self.dos(&[0x4D00]).ax())
     }
 }
@@ -103,7 +106,11 @@ fn a_packed_program_is_loaded_above_64_kb_if_a20_is_on() {
             a.out(0x92, iced_x86::code_asm::al)?;
             a.ret()
         });
-        let files = [("GO.BAT", b"A20\nPACKED".to_vec()), ("A20.COM", set_a20), ("PACKED.EXE", exe(&[0xEB, 0xFE], [0x20, 0xFFFF]))];
+        let files = [
+            ("GO.BAT", b"A20\nPACKED".to_vec()),
+            ("A20.COM", set_a20),
+            ("PACKED.EXE", exe(&[0xEB, 0xFE], [0x20, 0xFFFF])),
+        ];
         let setup = Setup { program: DosPath::new("GO.BAT").unwrap(), ..setup("386dx-33") };
         let mut pc = Pc::boot(&setup, Drives::new(MemoryVolume::from_iter(files)));
         pc.run_for(ms(100));
@@ -130,7 +137,9 @@ fn each_strategy_picks_its_block_and_a_damaged_chain_is_noticed() {
     let largest = pc.dos(&[0x4800, 0xFFFF]).bx();
     let [large, _, small, _] = [0x100, 1, 0x10, 1].map(|paragraphs| pc.dos(&[0x4800, paragraphs]).ax());
     assert_eq!((free, large), (0, 0x5001));
-    [large, small].into_iter().for_each(|block| drop(result(&pc.on_block(0x4900, block, 0)).unwrap()));
+    for block in [large, small] {
+        result(&pc.on_block(0x4900, block, 0)).unwrap();
+    }
     for (strategy, expected) in [(0, large), (1, small), (2, large + largest - 0x10)] {
         pc.dos(&[0x5801, strategy]);
         assert_eq!(result(&pc.dos(&[0x4800, 0x10])), Ok(expected));
@@ -162,7 +171,8 @@ fn a_child_returns_its_code_its_memory_and_its_files() {
 
 #[test]
 fn a_resident_program_keeps_its_block() {
-    let stays = assemble(0x100, |a| a.mov(ax, 0x3105).and_then(|()| a.mov(dx, 0x20)).and_then(|()| a.int(0x21)));
+    let stays =
+        assemble(0x100, |a| a.mov(ax, 0x3105).and_then(|()| a.mov(dx, 0x20)).and_then(|()| a.int(0x21)));
     let mut pc = with_files(&[("TSR.COM", &stays)]);
     pc.shrink();
     assert_eq!(pc.exec("TSR.COM", ""), Ok(0x0305));
@@ -176,7 +186,10 @@ fn an_overlay_is_relocated_as_asked() {
     let mut pc = with_files(&[("PART.OVL", &exe(&[0xCB], [0, 0]))]);
     pc.put(BUFFER, &[0x00, 0x60, 0x00, 0x70]);
     pc.on_path(0x4B03, 0, "PART.OVL").unwrap();
-    assert_eq!((pc.bytes_at(FarPtr::new(0x6000, 0), 2), pc.bytes_at(FarPtr::new(0x6001, 0), 1)), (vec![2, 0x70], vec![0xCB]));
+    assert_eq!(
+        (pc.bytes_at(FarPtr::new(0x6000, 0), 2), pc.bytes_at(FarPtr::new(0x6001, 0), 1)),
+        (vec![2, 0x70], vec![0xCB])
+    );
 }
 
 #[test]

@@ -11,7 +11,10 @@ use crate::pc::{DATA, ms};
 #[test]
 fn the_date_moves_on_at_midnight() {
     let mut pc = with_files(&[]);
-    assert_eq!([[0x2B00, 0, 1995, 0x021D], [0x2D00, 0, 0x1800, 0]].map(|words| pc.dos(&words).al()), [0xFF; 2]);
+    assert_eq!(
+        [[0x2B00, 0, 1995, 0x021D], [0x2D00, 0, 0x1800, 0]].map(|words| pc.dos(&words).al()),
+        [0xFF; 2]
+    );
     pc.dos(&[0x2B00, 0, 1999, 0x0C1F]);
     pc.dos(&[0x2D00, 0, 0x173B, 0x3B00]);
     let r = pc.dos(&[0x2C00]);
@@ -48,8 +51,12 @@ fn the_list_of_lists_leads_to_memory_drivers_files_and_directories() {
     pc.on_path(0x3D00, 0, "A.B").unwrap();
     let list = pc.dos(&[0x5200]).far(Seg::Es, Reg::Bx);
     let first_block = FarPtr::new(pc.memory().read_u16(list.plus(0xFFFE)), 0);
-    assert_eq!((pc.bytes_at(first_block, 1), pc.bytes_at(first_block.plus(8), 7)), (b"M".into(), b"COMMAND".into()));
-    let [second_driver, files, directories] = [0x22, 0x04, 0x16].map(|field| pc.memory().read_far(list.plus(field)));
+    assert_eq!(
+        (pc.bytes_at(first_block, 1), pc.bytes_at(first_block.plus(8), 7)),
+        (b"M".into(), b"COMMAND".into())
+    );
+    let [second_driver, files, directories] =
+        [0x22, 0x04, 0x16].map(|field| pc.memory().read_far(list.plus(field)));
     assert_eq!(pc.bytes_at(second_driver.plus(10), 8), b"CON     ");
     assert_eq!(pc.bytes_at(files.plus(6 + 3 * 0x3B + 0x20), 11), b"A       B  ");
     assert_eq!(pc.bytes_at(directories.plus(2 * 0x58), 7), b"C:\\SUB\0");
@@ -70,7 +77,10 @@ fn the_country_is_the_united_states() {
 #[test]
 fn calls_read_as_what_they_mean() {
     let mut pc = with_files(&[("D/LEVELS.DAT", b"")]);
-    let cases = [(r"D\LEVELS.DAT", r#"open "D\LEVELS.DAT" -> 5"#), ("\x1B[", r#"open "\u{1b}[" -> error 2 (file not found)"#)];
+    let cases = [
+        (r"D\LEVELS.DAT", r#"open "D\LEVELS.DAT" -> 5"#),
+        ("\x1B[", r#"open "\u{1b}[" -> error 2 (file not found)"#),
+    ];
     for (path, expected) in cases {
         pc.put(PATH, format!("{path}\0").as_bytes());
         pc.start(|r| (r.set_ax(0x3D00), r.set_dx(PATH)).1, |a| a.int(0x21));
