@@ -166,6 +166,14 @@ impl Call<'_> {
         let target = Target::File(path.clone());
         if self.dos.files.values().any(|file| file.target == target) {
             let contents = self.disk().contents(path)?;
+            // Such files are off the disk, so they need a limit of their own.
+            let kept = self.dos.files.values().map(|file| match &file.target {
+                Target::Nameless(contents) => contents.size(),
+                _ => 0,
+            });
+            if kept.sum::<usize>() + contents.size() > crate::MAX_WRITTEN_BYTES {
+                return Err(DosError::AccessDenied);
+            }
             for file in self.dos.files.values_mut().filter(|file| file.target == target) {
                 file.target = Target::Nameless(contents.clone());
             }

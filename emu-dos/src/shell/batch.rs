@@ -62,7 +62,11 @@ impl Turn<'_, '_> {
     }
 
     pub fn push(&mut self, source: Source) -> Done {
-        if self.shell.sources.len() >= MAX_DEPTH {
+        let queued = self.shell.sources.iter().map(|source| match source {
+            Source::Batch(_) => 0,
+            Source::Commands(commands) => commands.len(),
+        });
+        if self.shell.sources.len() >= MAX_DEPTH || queued.sum::<usize>() > crate::MAX_WRITTEN_FILES {
             self.shell.sources.clear();
             return Err(Failure::Message("Batch files are nested too deeply"));
         }
