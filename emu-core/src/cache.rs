@@ -206,7 +206,7 @@ impl Cache {
     fn compile(&mut self, decoded: &Decoded, pipeline: Pipeline) -> (Op, Pipeline) {
         let cost = self.timer.cost(decoded, pipeline);
         let mut handlers = decode::select(decoded, self.timer.model);
-        if self.interest.calls && decoded.is_call_or_return() {
+        if cost.settles || self.interest.calls && decoded.is_call_or_return() {
             handlers.fast = op::slow;
         }
         let op = Op {
@@ -217,6 +217,8 @@ impl Cache {
             remaining: cost.fixed,
             extra: cost.extra,
             pipeline,
+            lines: cost.lines,
+            settles: cost.settles,
             left: 1,
             role: Role::Run,
         };

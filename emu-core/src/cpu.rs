@@ -1,10 +1,12 @@
 //! The processor's state.
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 
 use crate::instructions::system::System;
 use crate::prefetch::Prefetched;
-use crate::timing::Pipeline;
+use crate::timing::{Pipeline, Resident};
 use crate::{Flags, Fpu, Model, Registers, Time};
 
 /// Why [`Cpu::run`] returned.
@@ -35,6 +37,7 @@ pub struct Cpu {
     pub(crate) model: Model,
     pub(crate) halted: bool,
     pub(crate) pipeline: Pipeline,
+    pub(crate) resident: Resident,
     pub(crate) prefetched: Option<Prefetched>,
     pub(crate) system: System,
 }
@@ -52,6 +55,7 @@ impl Cpu {
             model,
             halted: false,
             pipeline: Pipeline::EMPTY,
+            resident: Resident::from(VecDeque::new()),
             prefetched: None,
             system: System::new(model),
         }

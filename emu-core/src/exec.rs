@@ -4,7 +4,7 @@ use crate::access::{Address, Full, Path};
 use crate::cache::{Entries, Marks};
 use crate::op::{Fault, Op};
 use crate::ram::{Map, SIZE};
-use crate::timing::{Penalties, Pipeline};
+use crate::timing::{Lines, Penalties, Pipeline};
 use crate::{
     Bus, Chip, Cpu, Event, Exit, FarPtr, Flags, Interest, Moment, Observer, Registers, Reply, Seg, Source,
     Time,
@@ -100,6 +100,15 @@ impl Exec<'_> {
     #[inline(always)]
     pub fn charge_units(&mut self, op: &Op, units: u32) {
         self.charge(Time::from_ticks(u64::from(op.extra) * u64::from(units)));
+    }
+
+    /// Charges for those of `lines` that the CPU's cache misses.
+    #[inline(always)]
+    pub fn fetch(&mut self, lines: Lines) {
+        if !self.cpu.resident.holds(lines) {
+            let misses = self.cpu.resident.fill(lines, self.cpu.model.cache_lines);
+            self.charge(self.world.penalties.line_fill * misses.into());
+        }
     }
 
     /// Takes the wait and the news from a bus access, and returns its value.

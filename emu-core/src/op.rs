@@ -6,7 +6,7 @@
 
 use crate::access::{Fast, Full, Path};
 use crate::exec::Exec;
-use crate::timing::Pipeline;
+use crate::timing::{Lines, Pipeline};
 use crate::width::Slot;
 use crate::{FarPtr, Reg, Seg};
 
@@ -117,6 +117,9 @@ pub(crate) struct Op {
     pub extra: u32,
     /// The state in which it starts.
     pub pipeline: Pipeline,
+    /// The code since the last jump, to be found in the CPU's cache if this op jumps or `settles`.
+    pub lines: Lines,
+    pub settles: bool,
     /// Instructions from this one to the end of its block.
     pub left: u8,
     pub role: Role,
@@ -133,6 +136,8 @@ impl Op {
             remaining: 0,
             extra: 0,
             pipeline,
+            lines: Lines::default(),
+            settles: false,
             left: 0,
             role: Role::End,
         }
@@ -150,7 +155,7 @@ fn fast<I: Instruction>(x: &mut Exec<'_>, ops: &[Op]) {
         Ok(Flow::Next | Flow::Timed) => (next.handlers.fast)(x, &ops[1..]),
         Ok(Flow::Jump(ip)) => {
             x.quit_block(next, op.extra);
-            chain(x, ip);
+            if x.cpu.resident.holds(op.lines) { chain(x, ip) } else { chain_after_miss(x, op, ip) }
         }
         Ok(Flow::Repeat) | Err(_) => slow(x, ops),
     }
@@ -161,11 +166,15 @@ fn fast<I: Instruction>(x: &mut Exec<'_>, ops: &[Op]) {
 pub(crate) fn slow(x: &mut Exec<'_>, ops: &[Op]) {
     let [op, next, ..] = ops else { return };
     x.begin(op, next);
+    if op.settles {
+        x.fetch(op.lines);
+    }
     match (op.handlers.full)(x, op) {
         Ok(Flow::Next | Flow::Timed) if x.attention || x.budget < 0 => leave(x, &ops[1..]),
         Ok(Flow::Next | Flow::Timed) => (next.handlers.fast)(x, &ops[1..]),
         Ok(Flow::Jump(ip)) => {
             x.quit_block(next, op.extra);
+            x.fetch(op.lines);
             x.cpu.prefetched = None;
             if x.attention { x.stop_at(ip, Pipeline::EMPTY) } else { chain(x, ip) }
         }
@@ -188,6 +197,12 @@ pub(crate) fn leave(x: &mut Exec<'_>, ops: &[Op]) {
     x.quit_block(op, 0);
     x.stop_at(op.at.offset, op.pipeline);
     x.resume = x.ops.len().wrapping_sub(ops.len());
+}
+
+#[inline(never)]
+fn chain_after_miss(x: &mut Exec<'_>, op: &Op, ip: u16) {
+    x.fetch(op.lines);
+    chain(x, ip);
 }
 
 /// Goes straight on to the block at CS:`ip`, if it is decoded and there is time for all of it.

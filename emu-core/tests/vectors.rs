@@ -125,7 +125,7 @@ fn check(folder: &str, chip: Chip) -> Vec<(u64, u64)> {
         fs::read_dir(&folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
     files.sort();
 
-    let model = Model { chip, read_waits: 0, write_waits: 0, refresh: Time::ZERO, ..Model::XT };
+    let model = Model { chip, refresh: Time::ZERO, ..Model::XT };
     let (mut clocks, mut failures, mut ram) = (Vec::new(), Vec::new(), Ram::new());
     for file in &files {
         let Some(opcode) = file.file_name().unwrap().to_str().unwrap().strip_suffix(".jsonl.gz") else {

@@ -37,7 +37,7 @@ impl<'a> Space<'a> {
     }
 
     fn pay(&mut self, reply: Reply) -> u8 {
-        self.cost += reply.wait;
+        self.cost += reply.wait.max(self.board.write_buffer.drain(self.now));
         reply.value as u8
     }
 

@@ -4,12 +4,15 @@
 //! it. What depends on operands (misalignment, multiplier bits, counts, devices) is charged as the op runs.
 
 mod clocks;
+mod lines;
 mod usage;
 
 use iced_x86::{InstructionInfoFactory, Mnemonic, OpKind, Register};
 use serde::{Deserialize, Serialize};
 
 use self::clocks::Row;
+use self::lines::{LINE, LONGEST_RUN};
+pub(crate) use self::lines::{Lines, Resident};
 use self::usage::{Transfers, Usage};
 use crate::decode::Decoded;
 use crate::{Chip, Model, Time};
@@ -48,12 +51,14 @@ pub(crate) struct Pipeline {
     written: u8,
     written_earlier: u8,
     bytes_written: u8,
+    /// Cache lines that this run of code has left behind without being charged for them.
+    lines: u8,
     phase: Phase,
 }
 
 impl Pipeline {
     pub const EMPTY: Self =
-        Self { bus: 0, written: 0, written_earlier: 0, bytes_written: 0, phase: Phase::Jumped };
+        Self { bus: 0, written: 0, written_earlier: 0, bytes_written: 0, lines: 0, phase: Phase::Jumped };
     pub const REPEATING: Self = Self { phase: Phase::Repeating, ..Self::EMPTY };
 
     /// With the prefetch queue full.
@@ -72,6 +77,9 @@ pub(crate) struct Cost {
     pub fixed: u32,
     pub extra: u32,
     pub after: Pipeline,
+    /// The cache lines to look up if it jumps or `settles`.
+    pub lines: Lines,
+    pub settles: bool,
 }
 
 /// Costs that belong to no one instruction.
@@ -81,6 +89,7 @@ pub(crate) struct Penalties {
     pub acknowledge: Time,
     /// An access that takes one more bus cycle than its size needs.
     pub misaligned: Time,
+    pub line_fill: Time,
 }
 
 /// How long the bus takes.
@@ -90,6 +99,7 @@ struct Cycles {
     ideal: u32,
     read: u32,
     write: u32,
+    string_write: u32,
     /// Fetching one byte of code, and a whole queue of them.
     byte: u32,
     queue: u32,
@@ -104,7 +114,14 @@ impl Cycles {
         };
         let (read, write) = (with_refresh(model.read_waits), with_refresh(model.write_waits));
         let byte = read.div_ceil(model.chip.bus().bytes());
-        Self { ideal, read, write, byte, queue: byte * model.chip.queue() }
+        Self {
+            ideal,
+            read,
+            write,
+            string_write: with_refresh(model.string_write_waits),
+            byte,
+            queue: byte * model.chip.queue(),
+        }
     }
 
     /// How long the transfers hold the bus, and how much of that the manual's clocks leave out.
@@ -152,6 +169,7 @@ impl Timer {
             interrupt: time(self.pick(clocks::INTERRUPT) + waits),
             acknowledge: time(self.pick(clocks::ACKNOWLEDGE)),
             misaligned: time(misaligned),
+            line_fill: self.model.clock * self.model.line_fill.into(),
         }
     }
 
@@ -174,7 +192,22 @@ impl Timer {
             fixed = if before.phase == Phase::Repeating { 0 } else { fixed };
         }
         after.phase = Phase::Running(self.shadow(d));
-        Cost { fixed: self.ticks(fixed), extra: self.ticks(extra), after }
+        let mut cost = Cost {
+            fixed: self.ticks(fixed),
+            extra: self.ticks(extra),
+            after,
+            lines: Lines::default(),
+            settles: false,
+        };
+        if self.model.cache_lines != 0 && before.phase != Phase::Repeating {
+            let (start, end) = (d.at.linear(), d.at.linear() + u32::from(d.length).min(LINE));
+            let first = (start / LINE).saturating_sub(u32::from(before.lines).min(LONGEST_RUN));
+            let crossed = end / LINE - first;
+            cost.lines = Lines::new(first, (end - 1) / LINE);
+            cost.settles = crossed >= LONGEST_RUN || d.is_repeated();
+            cost.after.lines = if cost.settles { 0 } else { crossed as u8 };
+        }
+        cost
     }
 
     fn shadow(&self, d: &Decoded) -> Shadow {
@@ -188,9 +221,10 @@ impl Timer {
     }
 
     fn repetition(&self, clocks: u32, usage: &Usage) -> u32 {
+        let cycles = Cycles { write: self.cycles.string_write, ..self.cycles };
         match self.model.chip {
-            Chip::I80486 => clocks.max(usage.writes.cycles * self.cycles.write),
-            _ => clocks + self.cycles.data(usage.reads, usage.writes).1,
+            Chip::I80486 => clocks.max(usage.writes.cycles * cycles.write),
+            _ => clocks + cycles.data(usage.reads, usage.writes).1,
         }
     }
 
@@ -203,7 +237,9 @@ impl Timer {
         // A jump's own clocks include one fetch, as long as it has no wait state.
         let jumped = before.phase == Phase::Jumped;
         let banked = if jumped { self.cycles.ideal } else { before.bus.into() };
-        let needed = u32::from(d.length) * self.cycles.byte;
+        // The first fetch after a jump also brings whatever lies before the target in its bus word.
+        let skipped = if jumped { d.at.linear() % chip.bus().bytes() } else { 0 };
+        let needed = (skipped + u32::from(d.length)) * self.cycles.byte;
         let decoding = match chip {
             Chip::I80286 if jumped => u32::from(d.length) * CLOCK,
             Chip::I80386Sx | Chip::I80386Dx if jumped => components(d) * CLOCK,

@@ -1,7 +1,7 @@
 //! Which device answers at each port and address.
 
 use bit_field::BitField;
-use emu_core::{Bus, Reply, Size, Time};
+use emu_core::{Burst, Bus, Feed, Reply, Size, Time};
 use emu_vga::Adapter;
 
 use super::{Board, COPROCESSOR_IRQ, FAST_A20, KEYBOARD_IRQ, TIMER_IRQ};
@@ -149,9 +149,9 @@ impl Board {
 
 impl Bus for Board {
     #[inline]
-    fn read_memory(&mut self, address: u32, size: Size, _now: Time) -> Reply {
+    fn read_memory(&mut self, address: u32, size: Size, now: Time) -> Reply {
         if Adapter::MEMORY.contains(&address) {
-            let wait = self.profile.waits.video_read(address, size);
+            let wait = self.write_buffer.read(&self.profile.waits, address, size, now);
             return Reply { value: self.video.read_memory(address, size), wait, resync: false };
         }
         Reply {
@@ -164,12 +164,42 @@ impl Bus for Board {
     fn write_memory(&mut self, address: u32, size: Size, value: u32, now: Time) -> Reply {
         if Adapter::MEMORY.contains(&address) {
             self.video.write_memory(address, size, value, now);
-            return Reply { wait: self.profile.waits.video_write(address, size), ..Reply::default() };
+            return Reply {
+                wait: self.write_buffer.write(&self.profile.waits, address, size, now),
+                ..Reply::default()
+            };
         }
         if FRAME.contains(&address) {
             scatter(size, value, |index, byte| self.expanded.write(address + index, byte));
         }
         Reply::default()
+    }
+
+    fn write_burst(&mut self, burst: &Burst<'_>, mut now: Time) -> (u32, Time) {
+        /// The monitor sees a piece change at one instant, so it lasts only a few scan lines.
+        const PIECE: u32 = 256;
+        let &Burst { address, size, count, feed, pace, deadline } = burst;
+        if !Adapter::MEMORY.contains(&address) || matches!(feed, Feed::Device { .. }) {
+            return burst.one_by_one(self, now);
+        }
+        let mut done = 0;
+        while done < count && now < deadline {
+            let (first, start) = (done, now);
+            while done < count.min(first + PIECE) && now < deadline {
+                now += pace.of(done);
+                now += self.write_buffer.write(&self.profile.waits, address, size, now);
+                done += 1;
+            }
+            let (from, to) = (first * size.bytes(), done * size.bytes());
+            match feed {
+                Feed::Bytes(bytes) => {
+                    self.video.write_block(address + from, &bytes[from as usize..to as usize], start)
+                }
+                Feed::Value(value) => self.video.fill(address + from, size, value, done - first, start),
+                Feed::Device { .. } => {}
+            }
+        }
+        (done, now)
     }
 
     fn peek_memory(&self, address: u32) -> u8 {
@@ -180,7 +210,7 @@ impl Bus for Board {
     fn read_port(&mut self, port: u16, size: Size, now: Time) -> Reply {
         let mut resync = false;
         let value = gather(size, |index| self.read_byte(port.wrapping_add(index as u16), now, &mut resync));
-        Reply { value, wait: self.profile.waits.port(size), resync }
+        Reply { value, wait: self.write_buffer.port(&self.profile.waits, size, now), resync }
     }
 
     #[inline]
@@ -189,7 +219,7 @@ impl Bus for Board {
         scatter(size, value, |index, byte| {
             self.write_byte(port.wrapping_add(index as u16), byte, now, &mut resync)
         });
-        Reply { value: 0, wait: self.profile.waits.port(size), resync }
+        Reply { value: 0, wait: self.write_buffer.port(&self.profile.waits, size, now), resync }
     }
 
     fn next_interrupt(&mut self, now: Time) -> Time {

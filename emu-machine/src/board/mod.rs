@@ -26,6 +26,7 @@ use crate::memory::expanded::Expanded;
 use crate::memory::xms::{HMA_KIB, Xms};
 use crate::mouse::Mouse;
 use crate::notice::Notices;
+use crate::waits::WriteBuffer;
 use crate::{Input, Profile, Setup};
 
 const TIMER_IRQ: u8 = 0;
@@ -57,6 +58,7 @@ pub struct Board {
     /// Not part of the state, which a poll must leave as it was.
     #[serde(skip)]
     pub key_polls: u64,
+    pub write_buffer: WriteBuffer,
     cmos: Cmos,
     dma: [Dma; 2],
     dma_pages: [u8; 16],
@@ -93,6 +95,7 @@ impl Board {
             dma: Default::default(),
             dma_pages: [0; 16],
             port_92: 0,
+            write_buffer: WriteBuffer::default(),
             inputs: InputQueue::default(),
             next_event: Time::NEVER,
         }
