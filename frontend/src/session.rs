@@ -60,12 +60,13 @@ pub struct Session {
     pub game: Game,
     /// When the run ends, if the program has not.
     pub limit: Time,
+    /// The samples that the last [`Self::advance`] made.
+    pub sound: Vec<i16>,
     /// The script's screenshots that are still to be taken.
     screenshots: VecDeque<(Time, PathBuf)>,
     saves: Saves,
     wav: Option<Wav>,
     signals: Signals,
-    sound: Vec<i16>,
 }
 
 impl Session {
@@ -86,11 +87,6 @@ impl Session {
         self.wav = Some(Wav::create(path)?);
         self.machine.set_audio(true);
         Ok(())
-    }
-
-    /// The samples that the last [`Self::advance`] made.
-    pub fn sound(&self) -> &[i16] {
-        &self.sound
     }
 
     /// Runs flat out to the end, and gives the exit code.

@@ -75,7 +75,7 @@ pub fn play(session: &mut Session, display: &mut dyn Display) -> Result<u8> {
         }
         #[cfg(feature = "audio")]
         if status.speed() == 1 && !status.muted {
-            sound.play(session.sound());
+            sound.play(&session.sound);
         }
         display.show(&mut session.machine, status)?;
         // Waking as a frame ends shows each one at an even pace.
