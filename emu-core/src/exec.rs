@@ -136,7 +136,8 @@ impl Exec<'_> {
 
     #[cold]
     fn tell_observer(&mut self, event: Event) {
-        let moment = Moment { now: self.now(), registers: &self.r, ram: &self.bytes[..] };
+        let repeating = self.cpu.is_repeating();
+        let moment = Moment { now: self.now(), registers: &self.r, ram: &self.bytes[..], repeating };
         if self.world.observer.as_mut().is_some_and(|observer| observer.observe(event, &moment).is_break()) {
             self.exit(self.world.exit.unwrap_or(Exit::Observer));
         }

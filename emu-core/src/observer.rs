@@ -16,6 +16,8 @@ pub struct Interest {
     pub coverage: bool,
     /// Calls and returns.
     pub calls: bool,
+    /// Every round of a loop that only waits, which the machine may otherwise jump over.
+    pub every_round: bool,
     /// Reads of these physical addresses.
     pub reads: Vec<Range<u32>>,
     pub writes: Vec<Range<u32>>,
@@ -80,6 +82,9 @@ pub struct Moment<'a> {
     pub registers: &'a Registers,
     pub now: Time,
     pub ram: &'a [u8],
+    /// Whether CS:IP is a string instruction that has done some of its repetitions. Only for an instruction
+    /// that is about to run, or a hardware interrupt.
+    pub repeating: bool,
 }
 
 /// Observing never changes a run.

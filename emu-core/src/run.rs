@@ -91,7 +91,8 @@ impl Run<'_> {
         let (role, remaining, length) = (op.role, op.remaining, op.length());
         let observed = role == Role::Observed || cache.interest.everything;
         if observed {
-            let moment = Moment { registers: &self.cpu.registers, now, ram: self.ram.bytes() };
+            let repeating = self.cpu.is_repeating();
+            let moment = Moment { registers: &self.cpu.registers, now, ram: self.ram.bytes(), repeating };
             if self
                 .observer
                 .as_mut()

@@ -1,3 +1,8 @@
 //! The symbols, history, debugger and comparer of the ibidem PC emulator.
 
+pub mod calls;
+pub mod code;
+pub mod coverage;
+pub mod history;
+pub mod provenance;
 pub mod symbols;

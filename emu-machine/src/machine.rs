@@ -1,6 +1,6 @@
 //! The whole PC, and the loop that runs it.
 
-use emu_core::{Bus, Cpu, Exit, Flags, Memory, Observer, Page, Ram, Time};
+use emu_core::{Cpu, Exit, Flags, Interest, Memory, Moment, Observer, Ram, Time};
 use emu_dos::{Dos, DosPath, Drives, Event, Launch, LoadError};
 use emu_pit::Pit;
 use emu_vga::{Adapter, AdapterKind, Frame, Picture};
@@ -109,12 +109,15 @@ impl Machine {
             if self.cpu.now >= until {
                 break Stop::Deadline;
             }
-            let observer = observer.as_mut().map(|observer| &mut **observer as &mut dyn Observer);
-            let exit = self.cpu.run(&mut self.ram, &mut self.board, until.min(self.next_check), observer);
+            let lent = observer.as_mut().map(|observer| &mut **observer as &mut dyn Observer);
+            let exit = self.cpu.run(&mut self.ram, &mut self.board, until.min(self.next_check), lent);
             let at = self.cpu.registers.cs_ip();
             let stop = match exit {
                 Exit::Deadline => None,
-                Exit::Service(id) => self.serve(id, drives),
+                Exit::Service(id) => match &mut observer {
+                    Some(observer) => self.serve_observed(id, drives, *observer),
+                    None => self.serve(id, drives, None, &mut Vec::new()),
+                },
                 Exit::Observer => Some(Stop::Observer),
                 Exit::ProtectedMode => Some(Stop::Fault(Fault::ProtectedMode { at })),
                 Exit::Shutdown => Some(Stop::Fault(Fault::Shutdown { at })),
@@ -133,10 +136,26 @@ impl Machine {
         stop
     }
 
+    /// Carries out a trap, and then tells the observer of its accesses as those of the trap instruction.
+    fn serve_observed(&mut self, id: u16, drives: &Drives, observer: &mut dyn Observer) -> Option<Stop> {
+        let (mut registers, now, mut events) = (self.cpu.registers, self.cpu.now, Vec::new());
+        registers.ip = registers.ip.wrapping_sub(emu_core::service_trap(id).len() as u16);
+        let stop = self.serve(id, drives, Some(observer.interest()), &mut events);
+        let moment = Moment { registers: &registers, now, ram: self.ram.bytes(), repeating: false };
+        let breaks = events.into_iter().filter(|&event| observer.observe(event, &moment).is_break()).count();
+        stop.or((breaks > 0).then_some(Stop::Observer))
+    }
+
     /// Carries out a BIOS or DOS trap.
-    fn serve(&mut self, id: u16, drives: &Drives) -> Option<Stop> {
+    fn serve(
+        &mut self,
+        id: u16,
+        drives: &Drives,
+        interest: Option<&Interest>,
+        events: &mut Vec<emu_core::Event>,
+    ) -> Option<Stop> {
         let r = &mut self.cpu.registers;
-        let space = &mut Space::new(&mut self.ram, &mut self.board, self.cpu.now);
+        let space = &mut Space { interest, ..Space::new(&mut self.ram, &mut self.board, self.cpu.now) };
         let mut blocked = false;
         if emu_dos::TRAPS.contains(&id) {
             let outcome = self.dos.service(id, r, space, drives);
@@ -162,6 +181,7 @@ impl Machine {
         }
         bios::busy::defer(r, space);
         self.cpu.now += space.cost;
+        events.append(&mut space.events);
         (blocked && self.stop_on_key_wait && !self.board.key_can_come()).then_some(Stop::WaitingForKey)
     }
 
@@ -237,11 +257,7 @@ impl Machine {
 
     /// Reads any linear address, with no side effect.
     pub fn peek(&self, linear: u32) -> u8 {
-        let physical = self.ram.physical(linear);
-        match self.ram.bytes().get(physical as usize) {
-            Some(&byte) if self.ram.page(linear) != Page::Device => byte,
-            _ => self.board.peek_memory(physical),
-        }
+        self.board.peek(&self.ram, linear)
     }
 
     /// The address space as the CPU has it, for a debugger to change. Its accesses take no time.
@@ -280,6 +296,11 @@ impl Machine {
 
     pub fn video(&self) -> &Adapter {
         &self.board.video
+    }
+
+    /// For [`Adapter::mark_writes`] and the like. Anything else would change the run.
+    pub fn video_mut(&mut self) -> &mut Adapter {
+        &mut self.board.video
     }
 
     pub fn pit(&self) -> &Pit {

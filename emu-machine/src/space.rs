@@ -1,6 +1,8 @@
 //! The machine as a BIOS or DOS service sees it.
 
-use emu_core::{Bus, Memory, Page, Ram, Reply, Size, Time};
+use std::ops::Range;
+
+use emu_core::{Bus, Event, Interest, Memory, Page, Ram, Reply, Size, Time};
 
 use crate::board::Board;
 use crate::board::keyboard::Keyboard;
@@ -14,12 +16,15 @@ pub struct Space<'a> {
     pub cost: Time,
     /// The call, if it turned out to be one that is not provided.
     pub unsupported: Option<String>,
+    /// What an observer wants to hear of, and the accesses that it is to be told of once the service is done.
+    pub interest: Option<&'a Interest>,
+    pub events: Vec<Event>,
 }
 
 impl<'a> Space<'a> {
     pub fn new(ram: &'a mut Ram, board: &'a mut Board, now: Time) -> Self {
         board.advance(now);
-        Self { ram, board, now, cost: Time::ZERO, unsupported: None }
+        Self { ram, board, now, cost: Time::ZERO, unsupported: None, interest: None, events: Vec::new() }
     }
 
     /// Charges for what the real service does in so many instructions.
@@ -43,10 +48,20 @@ impl<'a> Space<'a> {
 
     pub fn read_port(&mut self, port: u16) -> u8 {
         let reply = self.board.read_port(port, Size::Byte, self.now);
+        self.events.extend(self.interest.map(|_| Event::PortRead {
+            port,
+            size: Size::Byte,
+            value: reply.value,
+        }));
         self.pay(reply)
     }
 
     pub fn write_port(&mut self, port: u16, value: u8) {
+        self.events.extend(self.interest.map(|_| Event::PortWrite {
+            port,
+            size: Size::Byte,
+            value: value.into(),
+        }));
         let reply = self.board.write_port(port, Size::Byte, value.into(), self.now);
         self.pay(reply);
     }
@@ -63,11 +78,21 @@ impl<'a> Space<'a> {
         self.board.set_a20(enabled);
         self.ram.set_a20(enabled);
     }
+
+    /// The physical address and the byte there, if the observer watches it.
+    fn watched(&self, linear: u32, ranges: impl Fn(&Interest) -> &[Range<u32>]) -> Option<(u32, u32)> {
+        let (interest, address) = (self.interest?, self.ram.physical(linear));
+        (interest.everything || ranges(interest).iter().any(|range| range.contains(&address)))
+            .then(|| (address, self.board.peek(self.ram, linear).into()))
+    }
 }
 
 impl Memory for Space<'_> {
     #[inline]
     fn load(&mut self, linear: u32) -> u8 {
+        if let Some((address, value)) = self.watched(linear, |interest| &interest.reads) {
+            self.events.push(Event::Read { address, size: Size::Byte, value });
+        }
         if self.ram.page(linear) != Page::Device {
             return self.ram.load(linear);
         }
@@ -77,6 +102,9 @@ impl Memory for Space<'_> {
 
     #[inline]
     fn store(&mut self, linear: u32, value: u8) {
+        if let Some((address, old)) = self.watched(linear, |interest| &interest.writes) {
+            self.events.push(Event::Write { address, size: Size::Byte, old, value: value.into() });
+        }
         if self.ram.page(linear) != Page::Device {
             return self.ram.store(linear, value);
         }

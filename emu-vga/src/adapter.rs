@@ -34,6 +34,8 @@ pub struct Adapter {
     revision: Revision,
     #[serde(skip)]
     monitor: Monitor,
+    #[serde(skip)]
+    written: Option<Planes>,
 }
 
 impl Serialize for Adapter {
@@ -64,7 +66,7 @@ impl Adapter {
             }
         };
         let (beam, route, revision, monitor) = Default::default();
-        Self { card, planes, latches: 0, beam, route, revision, monitor }.with_derived_state()
+        Self { card, planes, latches: 0, beam, route, revision, monitor, written: None }.with_derived_state()
     }
 
     fn with_derived_state(mut self) -> Self {
@@ -127,7 +129,7 @@ impl Adapter {
 
     #[inline]
     pub fn write_memory(&mut self, address: u32, size: Size, value: u32, now: Time) {
-        self.before_writing(now);
+        self.before_writing(address, size.bytes(), now);
         for at in 0..size.bytes() {
             self.route.write(
                 &mut self.planes,
@@ -140,7 +142,7 @@ impl Adapter {
 
     /// REP MOVS from RAM: writes `bytes` at rising addresses.
     pub fn write_block(&mut self, address: u32, bytes: &[u8], now: Time) {
-        self.before_writing(now);
+        self.before_writing(address, bytes.len() as u32, now);
         self.route.write_block(&mut self.planes, self.latches, address, bytes);
     }
 
@@ -166,8 +168,11 @@ impl Adapter {
     }
 
     #[inline]
-    fn before_writing(&mut self, now: Time) {
+    fn before_writing(&mut self, address: u32, length: u32, now: Time) {
         self.show_until(now);
+        if let Some(marks) = &mut self.written {
+            self.route.mark(marks, address, length);
+        }
         self.revision.pixels += 1;
     }
 
@@ -253,6 +258,24 @@ impl Adapter {
     #[inline]
     pub fn write_target(&self, address: u32) -> Option<PlaneBytes> {
         self.route.target(address)
+    }
+
+    /// Starts afresh to mark each bit of video memory that is written, or stops. The marks are not saved.
+    pub fn mark_writes(&mut self, on: bool) {
+        self.written = on.then(Planes::default);
+    }
+
+    /// The marks: for each offset, a byte for each plane.
+    pub fn written(&self) -> Option<&[u8]> {
+        self.written.as_ref().map(Planes::flattened)
+    }
+
+    /// Whether any of `bytes` is marked. Afterwards none is.
+    pub fn take_mark(&mut self, bytes: PlaneBytes) -> bool {
+        let Some(marks) = &mut self.written else { return false };
+        let is_marked = marks.get(bytes.offset) & bytes.mask() != 0;
+        marks.merge(bytes.offset, 0, bytes.mask());
+        is_marked
     }
 
     /// The mode, the beam and every register, for people to read.

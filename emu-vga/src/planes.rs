@@ -33,6 +33,16 @@ impl PlaneBytes {
     pub fn overlaps(self, other: Self) -> bool {
         self.offset == other.offset && self.planes & other.planes != 0 && self.bits & other.bits != 0
     }
+
+    /// Whether any of these bits is set in [`Adapter::written`](crate::Adapter::written), read by index.
+    pub fn is_marked(self, marks: impl Fn(usize) -> u8) -> bool {
+        let four = std::array::from_fn(|plane| marks(4 * usize::from(self.offset) + plane));
+        u32::from_le_bytes(four) & self.mask() != 0
+    }
+
+    pub(crate) fn mask(self) -> u32 {
+        expand(self.planes) & repeat(self.bits)
+    }
 }
 
 #[derive(Clone)]
@@ -47,6 +57,10 @@ impl Planes {
     #[inline]
     pub fn get(&self, offset: u16) -> u32 {
         u32::from_le_bytes(self.bytes(offset))
+    }
+
+    pub fn flattened(&self) -> &[u8] {
+        self.0.as_flattened()
     }
 
     /// Replaces the bits that are set in `mask`.
@@ -64,7 +78,7 @@ impl Default for Planes {
 
 impl Serialize for Planes {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(self.0.as_flattened())
+        serializer.serialize_bytes(self.flattened())
     }
 }
 
@@ -182,6 +196,20 @@ impl Route {
             if let Some(offset) = self.offset(address.wrapping_add((head.len() + 4 * index) as u32)) {
                 planes.0[usize::from(offset)] = four;
             }
+        }
+    }
+
+    /// Sets the bits of `marks` that a write of `length` bytes reaches.
+    #[inline(never)]
+    pub fn mark(&self, marks: &mut Planes, address: u32, length: u32) {
+        const ONES: [u8; 256] = [0xFF; 256];
+        if self.logical_writes {
+            let targets = (0..length).filter_map(|at| self.target(address.wrapping_add(at)));
+            return targets.for_each(|target| marks.merge(target.offset, u32::MAX, target.mask()));
+        }
+        for at in (0..length).step_by(ONES.len()) {
+            let ones = &ONES[..ONES.len().min((length - at) as usize)];
+            self.write_block(marks, 0, address.wrapping_add(at), ones);
         }
     }
 

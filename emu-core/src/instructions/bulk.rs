@@ -18,20 +18,26 @@ struct Span {
     penalty: Pace,
 }
 
-/// As many as `most` elements upwards from `at`, unless one of them bears a `forbidden` mark.
+/// As many as `most` elements upwards from `at`, as far as the first that bears a `forbidden` mark.
 #[inline(always)]
 fn span<W: Width>(x: &Exec<'_>, at: Address, most: u32, forbidden: u8) -> Option<Span> {
     let start = FarPtr::new(x.r.segment(at.segment), u16::try_from(at.offset).ok()?).linear();
     let room = (0x1_0000 - at.offset).min(PAGE_SIZE - start % PAGE_SIZE);
-    let count = most.min(room / W::BYTES);
-    let marks =
-        x.marks[start as usize..][..(count * W::BYTES) as usize].iter().fold(0, |all, marks| all | marks);
+    let mut count = most.min(room / W::BYTES);
+    let bytes = &x.marks[start as usize..][..(count * W::BYTES) as usize];
+    let is_barred = |marks: u8| marks & forbidden & !mark::DEVICE != 0;
+    if is_barred(*bytes.first()?) || x.r.flags.control & Flags::DF != 0 {
+        return None;
+    }
+    let marks = bytes.iter().fold(0, |all, marks| all | marks);
+    if is_barred(marks) {
+        count = bytes.iter().take_while(|&&marks| !is_barred(marks)).count() as u32 / W::BYTES;
+    }
     let penalty = Pace(
         [0, W::BYTES].map(|skip| Full::misalignment::<W>(x, Address::new(at.segment, at.offset + skip))),
     );
     let span = Span { start: start as usize, count, device: marks & mark::DEVICE != 0, penalty };
-    (count > 0 && marks & forbidden & !mark::DEVICE == 0 && x.r.flags.control & Flags::DF == 0)
-        .then_some(span)
+    (count > 0).then_some(span)
 }
 
 /// How many of `count` repetitions can start before the deadline at this pace.

@@ -250,6 +250,11 @@ impl Symbols {
         self.entry
     }
 
+    /// DGROUP, which near pointers are relative to.
+    pub fn data_segment(&self) -> Option<u16> {
+        self.data_segment
+    }
+
     /// In the order of the table or map.
     pub fn all(&self) -> &[Symbol] {
         &self.symbols

@@ -1,7 +1,7 @@
 //! Which device answers at each port and address.
 
 use bit_field::BitField;
-use emu_core::{Burst, Bus, Feed, Reply, Size, Time};
+use emu_core::{Burst, Bus, Feed, Page, Ram, Reply, Size, Time};
 use emu_vga::Adapter;
 
 use super::{Board, COPROCESSOR_IRQ, FAST_A20, KEYBOARD_IRQ, TIMER_IRQ};
@@ -38,6 +38,15 @@ fn absent_card(port: u16) -> Option<&'static str> {
 }
 
 impl Board {
+    /// Reads any linear address, with no side effect.
+    pub fn peek(&self, ram: &Ram, linear: u32) -> u8 {
+        let physical = ram.physical(linear);
+        match ram.bytes().get(physical as usize) {
+            Some(&byte) if ram.page(linear) != Page::Device => byte,
+            _ => self.peek_memory(physical),
+        }
+    }
+
     /// The ports that programs poll come first, and have no bearing on interrupts.
     #[inline]
     fn read_byte(&mut self, port: u16, now: Time, resync: &mut bool) -> u8 {

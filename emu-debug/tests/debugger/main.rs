@@ -1,0 +1,5 @@
+//! History, call stacks and the debugger, on small guest programs and on the demo.
+#![cfg(test)]
+
+mod guest;
+mod history;
