@@ -19,6 +19,18 @@ impl Address {
     pub fn new(segment: Seg, offset: impl Into<u32>) -> Self {
         Self { segment, offset: offset.into() }
     }
+
+    /// The linear address, if it is aligned: such an access cannot leave its segment, its page or its bus word.
+    #[inline(always)]
+    fn aligned<W: Width>(self, x: &Exec<'_>) -> Option<u32> {
+        let linear = FarPtr::new(x.r.segment(self.segment), self.offset as u16).linear();
+        (self.offset & !(0x1_0000 - W::BYTES) == 0).then_some(linear)
+    }
+}
+
+#[inline(always)]
+fn every_byte<W: Width>(marks: u8) -> u32 {
+    (u32::from(marks) * 0x0101_0101) & W::MASK
 }
 
 pub(crate) trait Path {
@@ -47,16 +59,15 @@ pub(crate) trait Path {
 pub(crate) struct Fast;
 
 impl Fast {
-    /// An aligned access cannot leave its segment, its page or its bus word.
     #[inline(always)]
     fn index<W: Width>(x: &Exec<'_>, at: Address, forbidden: u8) -> Result<usize, Fault> {
-        let index = FarPtr::new(x.r.segment(at.segment), at.offset as u16).linear() as usize;
-        let misplaced = at.offset & !(0x1_0000 - W::BYTES) != 0;
-        if misplaced || W::load(&x.marks[..], index).unsigned() & (u32::from(forbidden) * 0x0101_0101) != 0 {
-            std::hint::cold_path();
-            return Err(Fault::NOT_FAST);
+        match at.aligned::<W>(x) {
+            Some(linear) if !x.marked::<W>(linear, forbidden) => Ok(linear as usize),
+            _ => {
+                std::hint::cold_path();
+                Err(Fault::NOT_FAST)
+            }
         }
-        Ok(index)
     }
 }
 
@@ -122,42 +133,67 @@ impl Full {
         if spills { x.world.penalties.misaligned } else { Time::ZERO }
     }
 
-    /// Checks the limit and charges for misalignment. Also says whether the access crosses the end of a segment
-    /// or page, so that its bytes must go one by one.
+    /// The linear address of `at` if it is aligned, and so in one piece, in device memory that nobody watches.
     #[inline(always)]
-    fn start<W: Width>(x: &mut Exec<'_>, at: Address) -> Result<(FarPtr, bool), Fault> {
+    fn plain_device<W: Width>(x: &Exec<'_>, at: Address) -> Option<u32> {
+        let linear = at.aligned::<W>(x)?;
+        let marks = W::load(&x.marks[..], linear as usize).unsigned();
+        (marks == every_byte::<W>(mark::DEVICE) && !x.everything).then_some(linear)
+    }
+
+    /// Checks the limit and charges for misalignment. Returns the linear address of each piece, and whether the
+    /// access crosses the end of a segment or page, so that the pieces are its bytes.
+    #[inline(always)]
+    fn pieces<W: Width>(
+        x: &mut Exec<'_>,
+        at: Address,
+    ) -> Result<(impl Fn(u32) -> u32 + use<W>, bool), Fault> {
         Self::check_limit(x, at, W::BYTES)?;
-        let pointer = FarPtr::new(x.r.segment(at.segment), at.offset as u16);
-        if at.offset.is_multiple_of(W::BYTES) {
-            return Ok((pointer, false));
-        }
         x.charge(Self::misalignment::<W>(x, at));
-        let last = pointer.plus(W::BYTES as u16 - 1).linear();
-        Ok((pointer, last < pointer.linear() || last / PAGE_SIZE != pointer.linear() / PAGE_SIZE))
+        let base = u32::from(x.r.segment(at.segment)) * 16;
+        let linear = move |byte: u32| base + (at.offset.wrapping_add(byte) & 0xFFFF);
+        let (first, last) = (linear(0), linear(W::BYTES - 1));
+        Ok((linear, last < first || last / PAGE_SIZE != first / PAGE_SIZE))
+    }
+
+    #[inline(never)]
+    fn read_any<W: Width>(x: &mut Exec<'_>, at: Address) -> Result<W, Fault> {
+        let (linear, split) = Self::pieces::<W>(x, at)?;
+        if !split {
+            return Ok(x.read_linear(linear(0)));
+        }
+        Ok(W::truncate(
+            (0..W::BYTES).map(|byte| x.read_linear::<u8>(linear(byte)).unsigned() << (8 * byte)).sum(),
+        ))
+    }
+
+    #[inline(never)]
+    fn write_any<W: Width>(x: &mut Exec<'_>, at: Address, value: W) -> Result<(), Fault> {
+        let (linear, split) = Self::pieces::<W>(x, at)?;
+        if split {
+            (0..W::BYTES)
+                .for_each(|byte| x.write_linear(linear(byte), (value.unsigned() >> (8 * byte)) as u8));
+        } else {
+            x.write_linear(linear(0), value);
+        }
+        Ok(())
     }
 }
 
 impl Path for Full {
-    #[inline(never)]
+    #[inline(always)]
     fn read<W: Width>(x: &mut Exec<'_>, at: Address) -> Result<W, Fault> {
-        let (pointer, split) = Self::start::<W>(x, at)?;
-        if !split {
-            return Ok(x.read_linear(pointer.linear()));
+        match Self::plain_device::<W>(x, at) {
+            Some(address) => Ok(x.read_device(address)),
+            None => Self::read_any(x, at),
         }
-        let bytes = (0..W::BYTES)
-            .map(|byte| x.read_linear::<u8>(pointer.plus(byte as u16).linear()).unsigned() << (8 * byte));
-        Ok(W::truncate(bytes.sum()))
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn write<W: Width>(x: &mut Exec<'_>, at: Address, value: W) -> Result<(), Fault> {
-        let (pointer, split) = Self::start::<W>(x, at)?;
-        if !split {
-            x.write_linear(pointer.linear(), value);
-            return Ok(());
-        }
-        for byte in 0..W::BYTES {
-            x.write_linear(pointer.plus(byte as u16).linear(), (value.unsigned() >> (8 * byte)) as u8);
+        match Self::plain_device::<W>(x, at) {
+            Some(address) => x.write_device(address, value),
+            None => Self::write_any(x, at, value)?,
         }
         Ok(())
     }
@@ -203,22 +239,33 @@ impl Exec<'_> {
 
     #[inline(always)]
     fn marked<W: Width>(&self, physical: u32, marks: u8) -> bool {
-        W::load(&self.marks[..], physical as usize).unsigned() & (u32::from(marks) * 0x0101_0101) != 0
+        W::load(&self.marks[..], physical as usize).unsigned() & every_byte::<W>(marks) != 0
+    }
+
+    #[inline(always)]
+    fn read_device<W: Width>(&mut self, address: u32) -> W {
+        let now = self.now();
+        let reply = self.world.bus.read_memory(address, W::SIZE, now);
+        self.charge(reply.wait);
+        W::truncate(reply.value)
+    }
+
+    #[inline(always)]
+    fn write_device<W: Width>(&mut self, address: u32, value: W) {
+        let now = self.now();
+        let reply = self.world.bus.write_memory(address, W::SIZE, value.unsigned(), now);
+        self.charge(reply.wait);
     }
 
     #[inline(always)]
     fn read_linear<W: Width>(&mut self, linear: u32) -> W {
         let address = self.map.physical(linear);
         let value = if self.marked::<u8>(address, mark::DEVICE) {
-            let now = self.now();
-            let reply = self.world.bus.read_memory(address, W::SIZE, now);
-            W::truncate(self.accept(reply))
+            self.read_device(address)
         } else {
             W::load(&self.bytes[..], address as usize)
         };
-        if self.world.observer.is_some()
-            && (self.interest.everything || self.marked::<W>(address, mark::WATCH_READ))
-        {
+        if self.everything || self.marked::<W>(address, mark::WATCH_READ) {
             self.report(Event::Read { address, size: W::SIZE, value: value.unsigned() });
         }
         value
@@ -227,15 +274,11 @@ impl Exec<'_> {
     #[inline(always)]
     fn write_linear<W: Width>(&mut self, linear: u32, value: W) {
         let address = self.map.physical(linear);
-        if self.world.observer.is_some()
-            && (self.interest.everything || self.marked::<W>(address, mark::WATCH_WRITE))
-        {
+        if self.everything || self.marked::<W>(address, mark::WATCH_WRITE) {
             self.report_write(address, W::SIZE, value.unsigned());
         }
         if self.marked::<u8>(address, mark::DEVICE) {
-            let now = self.now();
-            let reply = self.world.bus.write_memory(address, W::SIZE, value.unsigned(), now);
-            self.accept(reply);
+            self.write_device(address, value);
         } else if !self.marked::<u8>(address, mark::ROM) {
             self.write_ram(address, value);
         }

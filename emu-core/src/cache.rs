@@ -7,10 +7,13 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::decode::{self, Decoded};
-use crate::op::{self, Op, Role, Threaded};
+use crate::ledger::Ledger;
+use crate::op::{Op, Role, Threaded};
 use crate::ram::{self, HIGH_MEMORY, Map, PAGE_SIZE, SIZE};
+use crate::thread;
 use crate::timing::{Penalties, Pipeline, Timer};
-use crate::{FarPtr, Interest, Model, Page};
+use crate::width::Width;
+use crate::{FarPtr, Interest, Model, Page, Time};
 
 /// Why a byte needs the full path.
 pub(crate) mod mark {
@@ -82,7 +85,7 @@ impl Cache {
         let timer = Timer::new(model);
         let mut cache = Self {
             // Index 0 is where an empty entry leads.
-            ops: vec![Op::end(FarPtr::default(), Pipeline::EMPTY)],
+            ops: vec![Op { remaining: Ledger::UNAFFORDABLE, ..Op::end(FarPtr::default(), Pipeline::EMPTY) }],
             entries: ram::zeroed(),
             marks: ram::zeroed(),
             stale: Vec::new(),
@@ -207,19 +210,22 @@ impl Cache {
         let cost = self.timer.cost(decoded, pipeline);
         let mut handlers = decode::select(decoded, self.timer.model);
         if cost.settles || self.interest.calls && decoded.is_call_or_return() {
-            handlers.fast = op::slow;
+            handlers.fast = thread::slow;
         }
         let op = Op {
             handlers,
             operands: decoded.operands,
             at: decoded.at,
             next_ip: decoded.at.offset.wrapping_add(decoded.length),
-            remaining: cost.fixed,
+            remaining: Ledger::instruction(cost.fixed),
+            refund: Ledger::default() - Ledger::time(Time::from_ticks(cost.extra.into())),
+            link: 0,
             extra: cost.extra,
             pipeline,
             lines: cost.lines,
             settles: cost.settles,
-            left: 1,
+            branches: decoded.is_branch(),
+            free_bytes: decoded.free_bytes(),
             role: Role::Run,
         };
         (op, cost.after)
@@ -257,8 +263,9 @@ impl Cache {
         }
         self.ops.push(Op::end(at, pipeline));
         for index in (first..self.ops.len() - 1).rev() {
-            self.ops[index].remaining += self.ops[index + 1].remaining;
-            self.ops[index].left += self.ops[index + 1].left;
+            let rest = self.ops[index + 1].remaining;
+            self.ops[index].remaining += rest;
+            self.ops[index].refund += rest;
         }
         let covered = start.linear()..(at.linear() + prefetched).min(SIZE as u32);
         self.mark(covered.clone(), mark::CODE, true);
@@ -271,13 +278,20 @@ impl Cache {
     fn push(&mut self, mut op: Op) {
         let always = self.interest.instructions.contains(&op.at.linear());
         if always || self.interest.coverage {
-            let fast = std::mem::replace(&mut op.handlers.fast, op::leave);
+            let fast = std::mem::replace(&mut op.handlers.fast, thread::leave);
             op.role = Role::Observed;
             if !always {
                 self.unvisited.insert(self.ops.len(), fast);
             }
         }
         self.ops.push(op);
+    }
+
+    /// Lets the branch at index `from` go straight to `target` from now on, if that has been decoded.
+    pub fn link(&mut self, from: usize, target: FarPtr) {
+        if let Some(&index) = self.starts.get(&(target, Pipeline::EMPTY)) {
+            self.ops[from].link = index as u32;
+        }
     }
 
     /// Lets an op that was observed only for coverage run at full speed from now on.
@@ -313,17 +327,33 @@ impl Cache {
     fn patch(&mut self, block: usize, address: u32, bytes: &[u8; SIZE]) -> bool {
         let ops = self.blocks[block].ops.clone();
         let index = ops.start + self.ops[ops].partition_point(|op| op.at.linear() <= address) - 1;
-        let [old, next, ..] = self.ops[index..] else { return true };
-        if old.role == Role::End {
+        let op = &mut self.ops[index];
+        if op.role == Role::End {
             return true;
         }
+        let end = (op.at.linear() + u32::from(op.length())) as usize;
+        let free = end - usize::from(op.free_bytes)..end;
+        if !free.contains(&(address as usize)) {
+            return self.decode_again(index, bytes);
+        }
+        op.operands.immediate = match free.len() {
+            1 => u8::load(bytes, free.start).signed(),
+            2 => u16::load(bytes, free.start).signed(),
+            _ => u32::load(bytes, free.start).signed(),
+        } as u32;
+        true
+    }
+
+    #[inline(never)]
+    fn decode_again(&mut self, index: usize, bytes: &[u8; SIZE]) -> bool {
+        let (old, next) = (self.ops[index], self.ops[index + 1]);
         let (new, after) = self.compile(&self.decode(old.at, bytes), old.pipeline);
         let same = std::ptr::fn_addr_eq(new.handlers.full, old.handlers.full)
             && (new.next_ip, new.remaining, new.extra)
                 == (old.next_ip, old.remaining - next.remaining, old.extra)
-            && after == next.pipeline;
+            && (new.free_bytes, after) == (old.free_bytes, next.pipeline);
         if same {
-            self.ops[index].operands = new.operands;
+            (self.ops[index].operands, self.ops[index].link) = (new.operands, 0);
         }
         same
     }
@@ -336,6 +366,8 @@ impl Cache {
         if *entry as usize == ops.start {
             *entry = 0;
         }
+        // Branches that are linked to it find no time for it, and so are linked anew.
+        self.ops[ops.start].remaining = Ledger::UNAFFORDABLE;
         self.ops[ops].iter_mut().for_each(|op| op.role = Role::End);
         self.mark(bytes.clone(), mark::CODE, false);
         for line in lines(&bytes) {

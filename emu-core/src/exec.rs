@@ -2,6 +2,7 @@
 
 use crate::access::{Address, Full, Path};
 use crate::cache::{Entries, Marks};
+use crate::ledger::Ledger;
 use crate::op::{Fault, Op};
 use crate::ram::{Map, SIZE};
 use crate::timing::{Lines, Penalties, Pipeline};
@@ -27,9 +28,8 @@ pub(crate) struct World<'a> {
 pub(crate) struct Exec<'a> {
     /// A copy of the CPU's registers, one pointer nearer. IP is only up to date on the full path.
     pub r: Registers,
-    /// Ticks from the end of the current block to `horizon`.
-    pub budget: i64,
-    pub instructions: u64,
+    /// Ticks from the end of the current block to `horizon`, and the instructions paid for.
+    pub budget: Ledger,
     pub bytes: &'a mut [u8; SIZE],
     pub marks: &'a Marks,
     pub ops: &'a [Op],
@@ -37,15 +37,19 @@ pub(crate) struct Exec<'a> {
     pub chip: Chip,
     /// INTR is asserted, so setting IF needs the run loop.
     pub interrupt_waiting: bool,
+    /// The observer wants every access.
+    pub everything: bool,
     /// Return to the run loop after this instruction.
     pub attention: bool,
     /// An interrupt or exception was entered, which takes the place of a single-step trap.
     pub interrupted: bool,
-    /// Ticks of the current block that follow the current instruction.
-    pub pending: u32,
+    /// The price of what follows the current instruction in its block.
+    pub pending: Ledger,
     pub next_ip: u16,
     /// The op at which execution stopped, as a guess for the run loop.
     pub resume: usize,
+    /// The op whose branch stopped for want of a link.
+    pub unlinked: Option<usize>,
     pub horizon: Time,
     /// No instruction or repetition may start at or after this time.
     pub deadline: Time,
@@ -57,19 +61,6 @@ pub(crate) struct Exec<'a> {
 }
 
 impl Exec<'_> {
-    #[inline(always)]
-    pub fn enter_block(&mut self, first: &Op) {
-        self.budget = self.budget.wrapping_sub(first.remaining.into());
-        self.instructions = self.instructions.wrapping_add(first.left.into());
-    }
-
-    /// Gives back what was charged for `unrun` and the rest of its block, less `extra` ticks.
-    #[inline(always)]
-    pub fn quit_block(&mut self, unrun: &Op, extra: u32) {
-        self.budget = self.budget.wrapping_add(i64::from(unrun.remaining) - i64::from(extra));
-        self.instructions = self.instructions.wrapping_sub(unrun.left.into());
-    }
-
     #[inline(always)]
     pub fn stop_at(&mut self, ip: u16, pipeline: Pipeline) {
         self.r.ip = ip;
@@ -87,13 +78,13 @@ impl Exec<'_> {
     /// The end of the current instruction, as charged so far. Only valid on the full path.
     #[inline(always)]
     pub fn now(&self) -> Time {
-        let ahead = self.budget.wrapping_add(self.pending.into());
+        let ahead = (self.budget + self.pending).ticks();
         Time::from_ticks(self.horizon.ticks().wrapping_sub(ahead as u64))
     }
 
     #[inline(always)]
     pub fn charge(&mut self, time: Time) {
-        self.budget = self.budget.wrapping_sub(time.ticks() as i64);
+        self.budget -= Ledger::time(time);
     }
 
     /// Charges the op's rate for so many bits or repetitions.
@@ -106,9 +97,14 @@ impl Exec<'_> {
     #[inline(always)]
     pub fn fetch(&mut self, lines: Lines) {
         if !self.cpu.resident.holds(lines) {
-            let misses = self.cpu.resident.fill(lines, self.cpu.model.cache_lines);
-            self.charge(self.world.penalties.line_fill * misses.into());
+            self.fill(lines);
         }
+    }
+
+    #[cold]
+    fn fill(&mut self, lines: Lines) {
+        let misses = self.cpu.resident.fill(lines, self.cpu.model.cache_lines);
+        self.charge(self.world.penalties.line_fill * misses.into());
     }
 
     /// Takes the wait and the news from a bus access, and returns its value.

@@ -1,11 +1,13 @@
-//! A decoded instruction, and how one hands over to the next.
+//! A decoded instruction.
 //!
 //! Each instruction's meaning is written once, generic over a [`Path`], and compiled twice. The fast copy gives
 //! up at anything unusual before it has changed any state, just as a faulting instruction must; the full copy
 //! then runs it again from the start.
 
-use crate::access::{Fast, Full, Path};
+use crate::access::{Full, Path};
 use crate::exec::Exec;
+use crate::ledger::Ledger;
+use crate::thread::{fast, leave, slow};
 use crate::timing::{Lines, Pipeline};
 use crate::width::Slot;
 use crate::{FarPtr, Reg, Seg};
@@ -24,6 +26,8 @@ pub(crate) enum Flow {
     Timed,
     /// To this offset in CS, with the prefetch queue flushed.
     Jump(u16),
+    /// The same, to an offset that the instruction holds.
+    Branch(u16),
     /// A string instruction has repetitions left.
     Repeat,
 }
@@ -111,8 +115,12 @@ pub(crate) struct Op {
     pub operands: Operands,
     pub at: FarPtr,
     pub next_ip: u16,
-    /// Ticks from the start of this op to the end of its block, with no branch taken.
-    pub remaining: u32,
+    /// The price of this op and the rest of its block, with no branch taken.
+    pub remaining: Ledger,
+    /// What a jump from here gets back: the price of the rest of the block, less its own `extra`.
+    pub refund: Ledger,
+    /// The block that its branch leads to, once that is known; else 0, which is never affordable.
+    pub link: u32,
     /// Ticks added if it jumps; or, for each repetition or bit, if its time depends on its operands.
     pub extra: u32,
     /// The state in which it starts.
@@ -120,8 +128,10 @@ pub(crate) struct Op {
     /// The code since the last jump, to be found in the CPU's cache if this op jumps or `settles`.
     pub lines: Lines,
     pub settles: bool,
-    /// Instructions from this one to the end of its block.
-    pub left: u8,
+    /// Whether any jump that it makes is a [`Flow::Branch`].
+    pub branches: bool,
+    /// The size of an immediate that ends the instruction and has no bearing on its handlers or cost.
+    pub free_bytes: u8,
     pub role: Role,
 }
 
@@ -133,88 +143,20 @@ impl Op {
             operands: Operands::default(),
             at,
             next_ip: at.offset,
-            remaining: 0,
+            remaining: Ledger::default(),
+            refund: Ledger::default(),
+            link: 0,
             extra: 0,
             pipeline,
             lines: Lines::default(),
             settles: false,
-            left: 0,
+            branches: false,
+            free_bytes: 0,
             role: Role::End,
         }
     }
 
     pub fn length(&self) -> u16 {
         self.next_ip.wrapping_sub(self.at.offset)
-    }
-}
-
-fn fast<I: Instruction>(x: &mut Exec<'_>, ops: &[Op]) {
-    let [op, next, ..] = ops else { return };
-    match I::execute::<Fast>(x, op) {
-        Ok(Flow::Timed) if x.budget < 0 => leave(x, &ops[1..]),
-        Ok(Flow::Next | Flow::Timed) => (next.handlers.fast)(x, &ops[1..]),
-        Ok(Flow::Jump(ip)) => {
-            x.quit_block(next, op.extra);
-            if x.cpu.resident.holds(op.lines) { chain(x, ip) } else { chain_after_miss(x, op, ip) }
-        }
-        Ok(Flow::Repeat) | Err(_) => slow(x, ops),
-    }
-}
-
-/// Runs `ops[0]` on the full path, and goes on unless that left something for the run loop to see to.
-#[inline(never)]
-pub(crate) fn slow(x: &mut Exec<'_>, ops: &[Op]) {
-    let [op, next, ..] = ops else { return };
-    x.begin(op, next);
-    if op.settles {
-        x.fetch(op.lines);
-    }
-    match (op.handlers.full)(x, op) {
-        Ok(Flow::Next | Flow::Timed) if x.attention || x.budget < 0 => leave(x, &ops[1..]),
-        Ok(Flow::Next | Flow::Timed) => (next.handlers.fast)(x, &ops[1..]),
-        Ok(Flow::Jump(ip)) => {
-            x.quit_block(next, op.extra);
-            x.fetch(op.lines);
-            x.cpu.prefetched = None;
-            if x.attention { x.stop_at(ip, Pipeline::EMPTY) } else { chain(x, ip) }
-        }
-        Ok(Flow::Repeat) => {
-            x.quit_block(next, 0);
-            x.instructions = x.instructions.wrapping_sub(1);
-            x.stop_at(op.at.offset, Pipeline::REPEATING);
-        }
-        Err(fault) => {
-            x.raise(fault, op);
-            x.quit_block(next, 0);
-        }
-    }
-}
-
-/// Returns to the run loop with `ops[0]` yet to run.
-#[inline(never)]
-pub(crate) fn leave(x: &mut Exec<'_>, ops: &[Op]) {
-    let [op, ..] = ops else { return };
-    x.quit_block(op, 0);
-    x.stop_at(op.at.offset, op.pipeline);
-    x.resume = x.ops.len().wrapping_sub(ops.len());
-}
-
-#[inline(never)]
-fn chain_after_miss(x: &mut Exec<'_>, op: &Op, ip: u16) {
-    x.fetch(op.lines);
-    chain(x, ip);
-}
-
-/// Goes straight on to the block at CS:`ip`, if it is decoded and there is time for all of it.
-#[inline(always)]
-fn chain(x: &mut Exec<'_>, ip: u16) {
-    let at = FarPtr::new(x.r.cs(), ip);
-    let index = x.entries[usize::from(at.linear() as u16)];
-    match x.ops.get(index as usize..) {
-        Some(ops @ [first, ..]) if first.at == at && x.budget >= i64::from(first.remaining) => {
-            x.enter_block(first);
-            (first.handlers.fast)(x, ops);
-        }
-        _ => x.stop_at(ip, Pipeline::EMPTY),
     }
 }

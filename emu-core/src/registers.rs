@@ -45,7 +45,9 @@ impl Seg {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Registers {
-    general: [u32; 9],
+    /// The halves are kept apart because the host stalls when it reads wider than it has just written.
+    low: [u16; 9],
+    high: [u16; 9],
     segments: [u16; 6],
     pub ip: u16,
     pub flags: Flags,
@@ -69,22 +71,22 @@ macro_rules! named {
 impl Registers {
     #[inline]
     pub fn dword(&self, reg: Reg) -> u32 {
-        self.general[reg as usize]
+        u32::from(self.word(reg)) | u32::from(self.high[reg as usize]) << 16
     }
 
     #[inline]
     pub fn set_dword(&mut self, reg: Reg, value: u32) {
-        self.general[reg as usize] = value;
+        (self.low[reg as usize], self.high[reg as usize]) = (value as u16, (value >> 16) as u16);
     }
 
     #[inline]
     pub fn word(&self, reg: Reg) -> u16 {
-        self.dword(reg) as u16
+        self.low[reg as usize]
     }
 
     #[inline]
     pub fn set_word(&mut self, reg: Reg, value: u16) {
-        self.set_dword(reg, self.dword(reg) & 0xFFFF_0000 | u32::from(value));
+        self.low[reg as usize] = value;
     }
 
     /// The low byte of `reg` if `shift` is 0, the high byte if it is 8.

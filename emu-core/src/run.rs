@@ -3,7 +3,9 @@
 use crate::cache::Cache;
 use crate::exec::{Exec, World};
 use crate::instructions::interrupt;
-use crate::op::{self, Fault, Handlers, Op, Role, Single};
+use crate::ledger::Ledger;
+use crate::op::{Fault, Handlers, Op, Role, Single};
+use crate::thread;
 use crate::timing::Shadow;
 use crate::{Bus, Cpu, Event, Exit, Flags, Interest, Moment, Observer, Page, Ram, Time};
 
@@ -105,7 +107,7 @@ impl Run<'_> {
             }
         }
         let trap = flags & Flags::TF != 0;
-        let fits = now + Time::from_ticks(remaining.into()) <= deadline;
+        let fits = now + remaining.duration() <= deadline;
         let single = observed || wanted || trap || !fits || matches!(start, Start::Loose(_));
         let (exit, interrupted) = self.execute(cache, start, (!single).then_some(deadline));
         // The 808x traps even into a handler that the instruction entered; later chips do not.
@@ -144,7 +146,7 @@ impl Run<'_> {
     /// Enters an interrupt between two instructions.
     fn enter(&mut self, cache: &mut Cache, handler: Single, vector: u8) -> Option<Exit> {
         let end = Op::end(self.cpu.registers.cs_ip(), self.cpu.pipeline);
-        let mut op = Op { handlers: Handlers::full(handler), left: 1, ..end };
+        let mut op = Op { handlers: Handlers::full(handler), remaining: Ledger::instruction(0), ..end };
         op.operands.immediate = vector.into();
         self.cpu.halted = false;
         self.execute(cache, Start::Loose(&[op, end]), None).0
@@ -164,12 +166,11 @@ impl Run<'_> {
             Start::Loose(ops) => ops,
         };
         let first = &ops[0];
-        let stretch = self.cpu.model.clock * STRETCH + Time::from_ticks(first.remaining.into());
+        let stretch = self.cpu.model.clock * STRETCH + first.remaining.duration();
         let horizon = deadline.unwrap_or(now).min(now + stretch);
         let mut x = Exec {
             r: self.cpu.registers,
-            budget: (horizon - now).ticks() as i64,
-            instructions: self.cpu.instructions,
+            budget: Ledger::time(horizon - now) - first.remaining,
             bytes: &mut self.ram.bytes,
             marks: &cache.marks,
             ops: &cache.ops,
@@ -177,8 +178,10 @@ impl Run<'_> {
             chip: self.cpu.model.chip,
             interrupt_waiting: self.interrupt_at <= now,
             attention: deadline.is_none(),
+            everything: cache.interest.everything,
             interrupted: false,
-            pending: 0,
+            pending: Ledger::default(),
+            unlinked: None,
             next_ip: 0,
             resume: 0,
             horizon,
@@ -195,16 +198,20 @@ impl Run<'_> {
                 penalties: &cache.penalties,
             },
         };
-        x.enter_block(first);
         match deadline {
             Some(_) => (first.handlers.fast)(&mut x, ops),
-            None => op::slow(&mut x, ops),
+            None => thread::slow(&mut x, ops),
         }
-        x.pending = 0;
-        (x.cpu.now, x.cpu.registers, x.cpu.instructions) = (x.now(), x.r, x.instructions);
+        x.pending = Ledger::default();
+        (x.cpu.now, x.cpu.registers) = (x.now(), x.r);
+        x.cpu.instructions = x.cpu.instructions.wrapping_add(x.budget.instructions());
         self.resume = x.resume;
         let outcome = (x.world.exit, x.interrupted);
-        if x.world.resync {
+        let resync = x.world.resync;
+        if let Some(branch) = x.unlinked {
+            cache.link(branch, self.cpu.registers.cs_ip());
+        }
+        if resync {
             self.interrupt_at = Time::ZERO;
             if self.ram.map.a20 != self.bus.a20() {
                 self.ram.map.a20 = self.bus.a20();

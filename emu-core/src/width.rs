@@ -18,6 +18,9 @@ pub(crate) trait Width: Copy + Eq + 'static {
     fn truncate(value: u32) -> Self;
     fn unsigned(self) -> u32;
     fn signed(self) -> i32;
+    /// The wrapped sum, its carry and its signed overflow.
+    fn add(self, other: Self) -> (Self, bool, bool);
+    fn subtract(self, other: Self) -> (Self, bool, bool);
     fn get(registers: &Registers, slot: Slot) -> Self;
     fn set(self, registers: &mut Registers, slot: Slot);
 
@@ -58,6 +61,18 @@ macro_rules! width {
             #[inline(always)]
             fn signed(self) -> i32 {
                 (self as $signed).into()
+            }
+
+            #[inline(always)]
+            fn add(self, other: Self) -> (Self, bool, bool) {
+                let (sum, carry) = self.overflowing_add(other);
+                (sum, carry, (self as $signed).overflowing_add(other as $signed).1)
+            }
+
+            #[inline(always)]
+            fn subtract(self, other: Self) -> (Self, bool, bool) {
+                let (difference, overflow) = (self as $signed).overflowing_sub(other as $signed);
+                (difference as Self, self < other, overflow)
             }
 
             #[inline(always)]

@@ -77,6 +77,26 @@ impl Decoded {
         }
     }
 
+    /// Whether it holds the near target of a jump or call.
+    pub fn is_branch(&self) -> bool {
+        self.special.is_none()
+            && matches!(self.instruction.op0_kind(), OpKind::NearBranch16 | OpKind::NearBranch32)
+    }
+
+    /// The size of an immediate that ends the instruction and is nothing but a value.
+    pub fn free_bytes(&self) -> u8 {
+        use Mnemonic::{Adc, Add, And, Cmp, Mov, Or, Sbb, Sub, Test, Xor};
+        let plain =
+            matches!(self.instruction.mnemonic(), Adc | Add | And | Cmp | Mov | Or | Sbb | Sub | Test | Xor);
+        match self.instruction.op1_kind() {
+            _ if !plain || self.special.is_some() => 0,
+            OpKind::Immediate8 | OpKind::Immediate8to16 | OpKind::Immediate8to32 => 1,
+            OpKind::Immediate16 => 2,
+            OpKind::Immediate32 => 4,
+            _ => 0,
+        }
+    }
+
     pub fn is_call_or_return(&self) -> bool {
         self.special.is_none()
             && matches!(

@@ -126,8 +126,8 @@ pub(crate) fn select(d: &Decoded, model: Model) -> Handlers {
             select_setcc(d)
         }
 
-        M::In => sized!(d.size(0), W => Handlers::of::<port::In<W>>()),
-        M::Out => sized!(d.size(1), W => Handlers::of::<port::Out<W>>()),
+        M::In => sized!(d.size(0), W => full(port::input::<W>)),
+        M::Out => sized!(d.size(1), W => full(port::output::<W>)),
 
         M::Int => full(interrupt::int),
         M::Int1 => full(interrupt::fixed::<1>),

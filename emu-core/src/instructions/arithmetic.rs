@@ -10,25 +10,24 @@ use crate::op::{Flow, Op, Step};
 use crate::operand::{Any, Destination, Source};
 use crate::width::{ACCUMULATOR, Width};
 
-/// ADD and ADC. Affects OF, SF, ZF, AF, PF and CF.
+/// Adds or subtracts `b` and then `carry`. Affects OF, SF, ZF, AF, PF and CF.
 #[inline(always)]
-pub fn add<W: Width>(flags: &mut Flags, a: W, b: W, carry: bool) -> W {
-    let sum = u64::from(a.unsigned()) + u64::from(b.unsigned()) + u64::from(carry);
-    let result = W::truncate(sum as u32);
-    flags.cf = sum > W::MASK.into();
-    flags.of = i64::from(a.signed()) + i64::from(b.signed()) + i64::from(carry) != result.signed().into();
+fn with_carry<W: Width>(flags: &mut Flags, a: W, b: W, carry: bool, step: fn(W, W) -> (W, bool, bool)) -> W {
+    let (partial, carried, overflowed) = step(a, b);
+    let (result, carried_again, overflowed_again) = step(partial, W::truncate(carry.into()));
+    (flags.cf, flags.of) = (carried | carried_again, overflowed != overflowed_again);
     flags.set_result(result, a.unsigned() ^ b.unsigned());
     result
 }
 
-/// SUB, SBB and CMP. Affects OF, SF, ZF, AF, PF and CF.
+#[inline(always)]
+pub fn add<W: Width>(flags: &mut Flags, a: W, b: W, carry: bool) -> W {
+    with_carry(flags, a, b, carry, W::add)
+}
+
 #[inline(always)]
 pub fn subtract<W: Width>(flags: &mut Flags, a: W, b: W, borrow: bool) -> W {
-    let result = W::truncate(a.unsigned().wrapping_sub(b.unsigned()).wrapping_sub(borrow.into()));
-    flags.cf = u64::from(a.unsigned()) < u64::from(b.unsigned()) + u64::from(borrow);
-    flags.of = i64::from(a.signed()) - i64::from(b.signed()) - i64::from(borrow) != result.signed().into();
-    flags.set_result(result, a.unsigned() ^ b.unsigned());
-    result
+    with_carry(flags, a, b, borrow, W::subtract)
 }
 
 /// Sets SF, ZF and PF from `value`, and clears OF, AF and CF.

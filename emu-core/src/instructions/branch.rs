@@ -23,7 +23,7 @@ pub fn within_segment(target: impl Width) -> Result<u16, Fault> {
 
 #[inline(always)]
 fn jump_if(taken: bool, op: &Op) -> Step {
-    Ok(if taken { Flow::Jump(within_segment(op.operands.immediate)?) } else { Flow::Next })
+    Ok(if taken { Flow::Branch(within_segment(op.operands.immediate)?) } else { Flow::Next })
 }
 
 pub struct Jcc<const CONDITION: u8>;
@@ -57,12 +57,17 @@ impl<A: Width> Instruction for Jcxz<A> {
     }
 }
 
+#[inline(always)]
+fn near<S: Source>(target: u16) -> Flow {
+    if S::FIXED { Flow::Branch(target) } else { Flow::Jump(target) }
+}
+
 pub struct Jmp<W, S>(PhantomData<(W, S)>);
 
 impl<W: Width, S: Source> Instruction for Jmp<W, S> {
     #[inline(always)]
     fn execute<P: Path>(x: &mut Exec<'_>, op: &Op) -> Step {
-        Ok(Flow::Jump(within_segment(S::read::<W, P>(x, op)?)?))
+        Ok(near::<S>(within_segment(S::read::<W, P>(x, op)?)?))
     }
 }
 
@@ -79,7 +84,7 @@ impl<W: Width, S: Source> Instruction for Call<W, S> {
         let target = within_segment(S::read::<W, P>(x, op)?)?;
         push::<W, P>(x, W::truncate(op.next_ip.into()))?;
         called::<P>(x, op, FarPtr::new(op.at.segment, target));
-        Ok(Flow::Jump(target))
+        Ok(near::<S>(target))
     }
 }
 

@@ -1,12 +1,8 @@
 //! Input and output.
 
-use std::marker::PhantomData;
-
 use crate::Event;
-use crate::access::Path;
 use crate::exec::Exec;
-use crate::op::{Flow, Instruction, Op, Step};
-use crate::operand::{Any, Source};
+use crate::op::{Flow, Kind, Op, Step};
 use crate::width::{ACCUMULATOR, Width};
 
 #[inline(always)]
@@ -26,26 +22,17 @@ pub fn write<W: Width>(x: &mut Exec<'_>, port: u16, value: W) {
     x.accept(reply);
 }
 
-pub struct In<W>(PhantomData<W>);
-
-impl<W: Width> Instruction for In<W> {
-    #[inline(always)]
-    fn execute<P: Path>(x: &mut Exec<'_>, op: &Op) -> Step {
-        P::require_full()?;
-        let port = Any::<1>::read::<u16, P>(x, op)?;
-        read::<W>(x, port).set(&mut x.r, ACCUMULATOR);
-        Ok(Flow::Timed)
-    }
+pub fn input<W: Width>(x: &mut Exec<'_>, op: &Op) -> Step {
+    read::<W>(x, number(x, op, 1)).set(&mut x.r, ACCUMULATOR);
+    Ok(Flow::Timed)
 }
 
-pub struct Out<W>(PhantomData<W>);
+pub fn output<W: Width>(x: &mut Exec<'_>, op: &Op) -> Step {
+    write(x, number(x, op, 0), W::get(&x.r, ACCUMULATOR));
+    Ok(Flow::Timed)
+}
 
-impl<W: Width> Instruction for Out<W> {
-    #[inline(always)]
-    fn execute<P: Path>(x: &mut Exec<'_>, op: &Op) -> Step {
-        P::require_full()?;
-        let port = Any::<0>::read::<u16, P>(x, op)?;
-        write(x, port, W::get(&x.r, ACCUMULATOR));
-        Ok(Flow::Timed)
-    }
+#[inline(always)]
+fn number(x: &Exec<'_>, op: &Op, operand: usize) -> u16 {
+    if op.operands.kinds[operand] == Kind::Register { x.r.dx() } else { op.operands.immediate as u16 }
 }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::arithmetic::subtract;
 use super::{bulk, port};
-use crate::access::{Address, Full, Path};
+use crate::access::{Address, Fast, Full, Path};
 use crate::decode::Repeat;
 use crate::exec::Exec;
 use crate::op::{Fault, Flow, Instruction, Op, Step};
@@ -203,7 +203,9 @@ pub fn repeat<E: Element, W: Width, A: Width>(x: &mut Exec<'_>, op: &Op) -> Step
         let mut done = if x.attention { 0 } else { E::bulk::<W, A>(x, op, count) };
         if done == 0 {
             x.charge_units(op, 1);
-            E::step::<W, A, Full>(x, op)?;
+            if x.attention || E::step::<W, A, Fast>(x, op).is_err() {
+                E::step::<W, A, Full>(x, op)?;
+            }
             done = 1;
         }
         count -= done;
