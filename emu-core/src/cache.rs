@@ -53,6 +53,8 @@ pub(crate) struct Cache {
     pub stale: Vec<u32>,
     pub interest: Interest,
     pub penalties: Penalties,
+    /// See [`Ram::foreign_code`](crate::Ram::foreign_code).
+    pub foreign: Option<FarPtr>,
     timer: Timer,
     blocks: Vec<Block>,
     starts: HashMap<(FarPtr, Pipeline), usize>,
@@ -91,6 +93,7 @@ impl Cache {
             stale: Vec::new(),
             interest: Interest::default(),
             penalties: timer.penalties(),
+            foreign: None,
             timer,
             blocks: Vec::new(),
             starts: HashMap::new(),
@@ -243,6 +246,8 @@ impl Cache {
         }
         let first = self.ops.len();
         let (mut at, mut pipeline, mut prefetched) = (start, entered, self.timer.model.chip.queue());
+        // What follows a branch may never run.
+        let mut certain = true;
         while self.ops.len() - first < BLOCK_OPS {
             let decoded = self.decode(at, bytes);
             let Some(end) = at.offset.checked_add(decoded.length) else { break };
@@ -252,6 +257,8 @@ impl Cache {
             }
             let (op, after) = self.compile(&decoded, pipeline);
             self.push(op);
+            self.foreign = self.foreign.or((certain && decoded.is_foreign(self.timer.model)).then_some(at));
+            certain &= !decoded.instruction.is_jcc_short_or_near() && !decoded.instruction.is_jcx_short();
             (at.offset, pipeline) = (end, after);
             if decoded.ends_block() {
                 prefetched = 0;

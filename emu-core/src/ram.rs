@@ -91,6 +91,12 @@ impl Ram {
         &self.bytes[..]
     }
 
+    /// The first instruction met that is meant for a later CPU or a coprocessor and raises no exception.
+    /// It is for advice only: not saved, and not found in every case.
+    pub fn foreign_code(&self) -> Option<crate::FarPtr> {
+        self.cache.0.as_ref()?.foreign
+    }
+
     pub fn set_a20(&mut self, enabled: bool) {
         if self.map.a20 != enabled {
             self.map.a20 = enabled;

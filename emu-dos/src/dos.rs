@@ -68,6 +68,8 @@ pub enum Event {
     },
     /// Something that the user should hear of, once: a limit that was reached, or a program that cannot run.
     Warning(String),
+    /// The program looked for this driver, and was left to find that it is not there.
+    Absent(&'static str),
     /// DOS cannot go on.
     Fault(String),
 }

@@ -2,6 +2,7 @@
 
 use emu_core::{Flags, Reg, Seg};
 
+use crate::Event;
 use crate::call::{Call, Reply};
 use crate::console::Stream;
 use crate::handles::MAX_OPEN_FILES;
@@ -65,6 +66,9 @@ impl Call<'_> {
                 let slot = self.slot(self.r.bx()).ok();
                 self.return_pointer(slot);
             }
+            0x1500 | 0x150B => self.outcome.event = Event::Absent("a CD-ROM drive"),
+            0x1687 => self.outcome.event = Event::Absent("protected mode (DPMI)"),
+            0x7A00 => self.outcome.event = Event::Absent("a network (IPX)"),
             // DOS is not in the high memory area, so it has none of it to give.
             0x4A01 | 0x4A02 => {
                 self.r.set_bx(0);

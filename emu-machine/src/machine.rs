@@ -166,6 +166,7 @@ impl Machine {
                 Event::WaitingForKey => blocked = !bios::has_keystroke(space),
                 Event::Unsupported { call, caller } => space.board.notices.add(Notice::Call { call, caller }),
                 Event::Warning(message) => space.board.notices.add(Notice::Dos(message)),
+                Event::Absent(name) => space.board.notices.add(Notice::Absent(name)),
                 Event::Exited(code) => return Some(Stop::Exited(code)),
                 Event::Fault(message) => return Some(Stop::Fault(Fault::Dos(message))),
             }
@@ -237,6 +238,9 @@ impl Machine {
     }
 
     pub fn take_notices(&mut self) -> Vec<Notice> {
+        if let Some(at) = self.ram.foreign_code() {
+            self.board.notices.add(Notice::LaterCpu(at));
+        }
         self.board.notices.take()
     }
 

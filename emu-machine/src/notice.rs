@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use emu_core::FarPtr;
+use emu_vga::AdapterKind;
+
+use crate::Profile;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Notice {
@@ -13,6 +16,12 @@ pub enum Notice {
     Dos(String),
     /// A write to the usual port of a card that is not fitted.
     Device { name: &'static str, port: u16 },
+    /// A call for a card or driver that is not there.
+    Absent(&'static str),
+    /// Signs that the program was written for the other display adapter, which is this one.
+    OtherAdapter(AdapterKind),
+    /// An instruction that the CPU, or its missing coprocessor, cannot carry out.
+    LaterCpu(FarPtr),
 }
 
 impl fmt::Display for Notice {
@@ -23,6 +32,18 @@ impl fmt::Display for Notice {
             Self::Device { name, port } => {
                 write!(f, "the program tried a {name} at port {port:X}h, and this machine has none")
             }
+            Self::Absent(name) => write!(f, "the program asked for {name}, which this machine lacks"),
+            Self::OtherAdapter(AdapterKind::Cga) => f.write_str(
+                "the program sets up a CGA's registers; if the picture is wrong, try --adapter cga",
+            ),
+            Self::OtherAdapter(AdapterKind::Vga) => {
+                f.write_str("the program asked for an EGA or VGA mode, which a CGA lacks; try --adapter vga")
+            }
+            Self::LaterCpu(at) => write!(
+                f,
+                "the code at {at} may be meant for a later CPU or a coprocessor; try --machine {}",
+                Profile::DEFAULT.name
+            ),
         }
     }
 }
@@ -41,7 +62,9 @@ impl Notices {
     pub fn add(&mut self, notice: Notice) {
         let subject = match &notice {
             Notice::Call { call, .. } | Notice::Dos(call) => call.as_str(),
-            Notice::Device { name, .. } => name,
+            Notice::Device { name, .. } | Notice::Absent(name) => name,
+            Notice::OtherAdapter(_) => "adapter",
+            Notice::LaterCpu(_) => "CPU",
         };
         if self.seen.len() < Self::LIMIT && !self.seen.contains(subject) {
             self.seen.insert(subject.to_owned());

@@ -102,6 +102,11 @@ impl Profile {
         0x0021 | u16::from(self.model.fpu) << 1
     }
 
+    /// The bus pin that is IRQ 2 in an XT goes to the second PIC in an AT.
+    pub(crate) fn retrace_irq(&self) -> u8 {
+        if self.is_at() { 9 } else { 2 }
+    }
+
     /// An AT has a PS/2 mouse, and an XT a bus mouse.
     pub(crate) fn mouse_irq(&self) -> u8 {
         if self.is_at() { 12 } else { 2 }

@@ -19,12 +19,23 @@ pub struct Space<'a> {
     /// What an observer wants to hear of, and the accesses that it is to be told of once the service is done.
     pub interest: Option<&'a Interest>,
     pub events: Vec<Event>,
+    /// The last access to a device's memory: its address, and whether it was a write.
+    pub last_access: Option<(u32, bool)>,
 }
 
 impl<'a> Space<'a> {
     pub fn new(ram: &'a mut Ram, board: &'a mut Board, now: Time) -> Self {
         board.advance(now);
-        Self { ram, board, now, cost: Time::ZERO, unsupported: None, interest: None, events: Vec::new() }
+        Self {
+            ram,
+            board,
+            now,
+            cost: Time::ZERO,
+            unsupported: None,
+            interest: None,
+            events: Vec::new(),
+            last_access: None,
+        }
     }
 
     /// Charges for what the real service does in so many instructions.
@@ -44,6 +55,18 @@ impl<'a> Space<'a> {
     fn pay(&mut self, reply: Reply) -> u8 {
         self.cost += reply.wait.max(self.board.write_buffer.drain(self.now));
         reply.value as u8
+    }
+
+    /// Real services move words, so on an AT's bus an odd byte goes free with the even one before it.
+    fn pay_for_byte(&mut self, linear: u32, write: bool, reply: Reply) -> u8 {
+        let last = self.last_access.replace((linear, write));
+        let paired = linear % 2 == 1 && last == Some((linear - 1, write)) && self.board.profile.is_at();
+        let cost = self.cost;
+        let value = self.pay(reply);
+        if paired {
+            self.cost = cost;
+        }
+        value
     }
 
     pub fn read_port(&mut self, port: u16) -> u8 {
@@ -97,7 +120,7 @@ impl Memory for Space<'_> {
             return self.ram.load(linear);
         }
         let reply = self.board.read_memory(self.ram.physical(linear), Size::Byte, self.now);
-        self.pay(reply)
+        self.pay_for_byte(linear, false, reply)
     }
 
     #[inline]
@@ -109,6 +132,6 @@ impl Memory for Space<'_> {
             return self.ram.store(linear, value);
         }
         let reply = self.board.write_memory(self.ram.physical(linear), Size::Byte, value.into(), self.now);
-        self.pay(reply);
+        self.pay_for_byte(linear, true, reply);
     }
 }

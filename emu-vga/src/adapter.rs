@@ -12,6 +12,9 @@ use crate::monitor::{Frame, Monitor, Source};
 use crate::planes::{PlaneBytes, Planes, Route};
 use crate::{Format, Mode, Palette, Picture, TextScreen};
 
+const INPUT_STATUS_0: u16 = 0x3C2;
+const CRT_INTERRUPT: u8 = 1 << 7;
+
 /// Counters that move whenever the picture's pixels, or its palette, may have changed.
 /// They are not saved, so compare only those of one adapter and its clones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +31,8 @@ pub struct Adapter {
     planes: Planes,
     latches: u32,
     beam: Beam,
+    /// When the VGA's vertical interrupt is or was requested, while that is armed.
+    interrupt: Option<Time>,
     #[serde(skip)]
     route: Route,
     #[serde(skip)]
@@ -66,7 +71,8 @@ impl Adapter {
             }
         };
         let (beam, route, revision, monitor) = Default::default();
-        Self { card, planes, latches: 0, beam, route, revision, monitor, written: None }.with_derived_state()
+        Self { card, planes, latches: 0, beam, interrupt: None, route, revision, monitor, written: None }
+            .with_derived_state()
     }
 
     fn with_derived_state(mut self) -> Self {
@@ -86,6 +92,8 @@ impl Adapter {
     pub fn read_port(&mut self, port: u16, now: Time) -> u8 {
         if port == self.status_port() {
             self.card.read_status(self.beam.status(now))
+        } else if port == INPUT_STATUS_0 && self.interrupt.is_some_and(|at| at <= now) {
+            self.card.read_port(port) | CRT_INTERRUPT
         } else {
             self.card.read_port(port)
         }
@@ -104,8 +112,17 @@ impl Adapter {
                 self.revision.pixels += 1;
                 self.beam.retime(self.card.timing(), now);
                 self.monitor.retime(&self.beam, now);
+                let armed = matches!(&self.card, Card::Vga(vga) if vga.interrupt_armed());
+                let requested = self.interrupt.filter(|&at| at <= now);
+                self.interrupt = armed.then(|| requested.unwrap_or_else(|| self.next_frame(now)));
             }
         }
+    }
+
+    /// When the interrupt line rises or rose. It stays up until the program clears it.
+    #[inline]
+    pub fn interrupt(&self) -> Option<Time> {
+        self.interrupt
     }
 
     /// Reads a byte at a time, from the lowest. Each loads the latches.

@@ -9,7 +9,7 @@ pub(crate) use select::select;
 use crate::memory::TRAP_OPCODE;
 use crate::op::{Fault, Kind, Operands};
 use crate::width::Slot;
-use crate::{Chip, Escape, FarPtr, Reg, Seg};
+use crate::{Chip, Escape, FarPtr, Model, Reg, Seg};
 
 const OPTIONS: u32 = DecoderOptions::NO_PAUSE
     | DecoderOptions::NO_MPFX_0FBC
@@ -110,6 +110,15 @@ impl Decoded {
         matches!(self.instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Pop)
             && self.instruction.op0_kind() == OpKind::Register
             && self.instruction.op0_register() == segment
+    }
+
+    /// Whether it is a later chip's instruction or the FPU's arithmetic, which `model` mistakes in silence.
+    pub fn is_foreign(&self, model: Model) -> bool {
+        match self.opcode {
+            i808x::POP_CS | 0x60..=0x6F | 0xC0 | 0xC1 | 0xC8 | 0xC9 => model.chip.is_808x(),
+            0xD8 | 0xDA | 0xDC | 0xDE => !model.fpu,
+            _ => false,
+        }
     }
 
     pub fn is_repeated(&self) -> bool {

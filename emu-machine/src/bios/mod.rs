@@ -2,7 +2,7 @@
 
 pub mod busy;
 mod clock;
-mod data;
+pub mod data;
 mod disk;
 mod keyboard;
 mod keymap;
@@ -11,7 +11,7 @@ mod system;
 pub mod trap;
 pub mod video;
 
-use emu_core::{FarPtr, Memory, Page, Ram, Registers, Time};
+use emu_core::{Chip, FarPtr, Memory, Page, Ram, Registers, Time};
 use emu_vga::{Adapter, AdapterKind};
 
 pub use self::keyboard::has_keystroke;
@@ -19,7 +19,7 @@ use crate::memory::expanded::FRAME;
 use crate::memory::{ems, xms};
 use crate::mouse::Mouse;
 use crate::profile::CONVENTIONAL_KIB;
-use crate::{Exception, Fault, Setup, Space};
+use crate::{Exception, Fault, Notice, Setup, Space};
 
 const BELL: Time = Time::from_millis(250);
 const MOUSE_INSTRUCTIONS: u32 = 60;
@@ -118,11 +118,25 @@ fn int10(r: &mut Registers, space: &mut Space) {
     };
     space.work(outcome.instructions);
     if outcome.unsupported {
-        space.unsupported(format!("INT 10h AX={ax:04X}h"));
+        match missing_display(ax, space.board.video.kind()) {
+            Some(notice) => space.board.notices.add(notice),
+            None => space.unsupported(format!("INT 10h AX={ax:04X}h")),
+        }
     }
     if outcome.bell {
         r.ip = rom::BELL;
     }
+}
+
+/// What a program is after when it makes a call that our video BIOS does not know.
+fn missing_display(ax: u16, fitted: AdapterKind) -> Option<Notice> {
+    let [function, mode] = ax.to_be_bytes();
+    Some(match (function, mode & 0x7F, fitted) {
+        (0x00, 0x08..=0x0A, _) => Notice::Absent("Tandy or PCjr graphics"),
+        (0x00, 0x07 | 0x0D..=0x13, AdapterKind::Cga) => Notice::OtherAdapter(AdapterKind::Vga),
+        (0x00, 0x14.., _) | (0x4F, ..) => Notice::Absent("Super VGA (VESA) graphics"),
+        _ => return None,
+    })
 }
 
 fn int33(r: &mut Registers, space: &mut Space) {
@@ -155,6 +169,11 @@ fn unhandled(exception: Exception, r: &mut Registers, space: &mut Space) -> Resu
     let mut bytes = [0; 6];
     space.read_bytes(at, &mut bytes);
     leave(r, space);
+    // The 386's prefixes, and the first byte of its new opcodes and the 486's
+    let is_newer = bytes.iter().take(2).any(|byte| matches!(byte, 0x0F | 0x64..=0x67));
+    if exception == Exception::InvalidOpcode && is_newer && space.board.profile.model.chip < Chip::I80486 {
+        space.board.notices.add(Notice::LaterCpu(at));
+    }
     Err(Fault::Exception { exception, at, bytes })
 }
 

@@ -59,6 +59,7 @@ const INT_06: u16 = 0xE230;
 const INT_0C: u16 = 0xE240;
 const INT_0D: u16 = 0xE250;
 const INT_75: u16 = 0xE260;
+const INT_71: u16 = 0xE270;
 const INT_33: u16 = 0xE280;
 const MOUSE_IRQ: u16 = 0xE290;
 
@@ -133,9 +134,10 @@ pub fn vector(number: u8, profile: &Profile) -> FarPtr {
         0x41 => FIXED_DISK_PARAMETERS,
         0x67 => return INT_67,
         0x70 if profile.is_at() => INT_70,
+        0x71 if profile.is_at() => INT_71,
         0x74 if profile.is_at() => MOUSE_IRQ,
         0x75 if profile.is_at() => INT_75,
-        0x71..=0x77 if profile.is_at() => SLAVE_IRQ,
+        0x72..=0x77 if profile.is_at() => SLAVE_IRQ,
         0x60..=0x66 | 0x80.. => return FarPtr::default(),
         _ => IRET,
     })
@@ -247,6 +249,8 @@ fn interrupts(rom: &mut Writer) {
     rom.put(SLAVE_IRQ, &[&end_slave, op::IRET]);
     // OUT F0h,AL clears the FPU's request, which then goes to INT 02h as it would on an XT.
     rom.put(INT_75, &[&[0xE6, 0xF0], &end_slave, &op::int(0x02), op::IRET]);
+    // IRQ 9 goes on to IRQ 2's handler, which ends only the master's part. MOV AL,20h; OUT A0h,AL
+    rom.put(INT_71, &[op::PUSH_AX, &[0xB0, 0x20, 0xE6, 0xA0], op::POP_AX, &op::int(0x0A), op::IRET]);
     rom.put_then(INT_70, &[&service_trap(trap::CLOCK_IRQ)], SLAVE_IRQ);
     rom.put_then(ALARM, &[&op::int(0x4A), op::CLI], SLAVE_IRQ);
     rom.put(INT_06, &[&service_trap(trap::INVALID_OPCODE), op::IRET]);

@@ -55,9 +55,9 @@ fn function(r: &mut Registers, space: &mut Space) -> Result<(), u8> {
         0x87 => move_block(r, space),
         // The size of extended memory, of which none is left once XMS has been used
         0x88 => r.set_ax(if space.board.xms.is_in_use() { 0 } else { space.board.profile.extended_kib }),
-        // Probes for what is not fitted: a cassette, TopView, power management, a PS/2's extended data area,
+        // Probes for what is not fitted: a cassette, an Amstrad, TopView, power management, a PS/2's extended data area,
         // mouse and Micro Channel, an extender, EISA and later memory maps
-        0x00..=0x03 | 0x10 | 0x11 | 0x53 | 0xBF | 0xC1..=0xC9 | 0xD8 | 0xE8 => return Err(NOT_SUPPORTED),
+        0x00..=0x06 | 0x10 | 0x11 | 0x53 | 0xBF | 0xC1..=0xC9 | 0xD8 | 0xE8 => return Err(NOT_SUPPORTED),
         ah => {
             space.unsupported(format!("INT 15h AH={ah:02X}h"));
             return Err(NOT_SUPPORTED);

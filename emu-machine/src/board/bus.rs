@@ -71,7 +71,7 @@ impl Board {
             // A latch command, and the speaker's count
             0x43 if value.get_bits(4..6) == 0 => _ = self.pit.write(port, value, now),
             0x42 => _ = self.pit.write(port, value, now),
-            VIDEO_FIRST..=VIDEO_LAST => self.video.write_port(port, value, now),
+            VIDEO_FIRST..=VIDEO_LAST => *resync |= self.write_video(port, value, now),
             0x61 if self.profile.is_at() => self.pit.write_port_b(value, now),
             ..=0xFF => {
                 *resync = true;
@@ -94,7 +94,7 @@ impl Board {
         self.key_polls += u64::from(matches!(port, 0x60 | 0x64) && !in_handler);
         let value = match (port, self.profile.is_at()) {
             (0x00..=0x1F, _) => self.dma[0].read(port),
-            (0x20 | 0x21 | 0xA0 | 0xA1, _) => self.pics.read(port),
+            (0x20 | 0x21 | 0xA0 | 0xA1, _) => self.pics_at(now).read(port),
             (0x60, true) => {
                 self.pics.set_line(KEYBOARD_IRQ, false);
                 Some(self.keyboard_controller.read_data(now))
@@ -126,7 +126,8 @@ impl Board {
         self.advance(now);
         match (port, self.profile.is_at()) {
             (0x00..=0x1F, _) => self.dma[0].write(port, value),
-            (0x20 | 0x21 | 0xA0 | 0xA1, _) => self.pics.write(port, value),
+            (0x21, _) => self.pics_at(now).write(port, value),
+            (0x20 | 0xA0 | 0xA1, _) => self.pics.write(port, value),
             (0x40..=0x43, _) => self.write_timer(port, value, now),
             (0x60, true) => self.keyboard_controller.write_data(value, now),
             (0x64, true) => self.keyboard_controller.write_command(value, now),

@@ -10,7 +10,7 @@ mod pic;
 use bit_field::BitField;
 use emu_core::Time;
 use emu_pit::Pit;
-use emu_vga::Adapter;
+use emu_vga::{Adapter, AdapterKind};
 use serde::{Deserialize, Serialize};
 
 use self::cmos::Cmos;
@@ -27,7 +27,7 @@ use crate::memory::xms::{HMA_KIB, Xms};
 use crate::mouse::Mouse;
 use crate::notice::Notices;
 use crate::waits::WriteBuffer;
-use crate::{Input, Profile, Setup};
+use crate::{Input, Notice, Profile, Setup};
 
 const TIMER_IRQ: u8 = 0;
 const KEYBOARD_IRQ: u8 = 1;
@@ -66,6 +66,8 @@ pub struct Board {
     inputs: InputQueue,
     /// The next rise of the timer's OUT 0.
     timer_rise: Time,
+    /// The next rise of the VGA's interrupt line.
+    retrace_rise: Time,
     /// The next thing that any other device or the user does unprompted.
     next_event: Time,
 }
@@ -80,6 +82,7 @@ impl Board {
             profile,
             pics: Pics::new(profile.is_at()),
             timer_rise: pit.next_irq(Time::ZERO),
+            retrace_rise: Time::NEVER,
             pit,
             adlib: Adlib::default(),
             video: Adapter::new(setup.adapter),
@@ -120,6 +123,9 @@ impl Board {
             self.keyboard_controller.run_event();
         } else if self.cmos.next_event() <= now {
             self.cmos.sync(now);
+        } else if self.retrace_rise <= now {
+            self.retrace_rise = Time::NEVER;
+            self.pics.pulse(self.profile.retrace_irq());
         } else if let Some((_, input)) = self.inputs.pop_due(now) {
             match input {
                 Input::KeyDown(key) => self.with_keyboard(now, |keyboard| keyboard.press(key, now)),
@@ -139,8 +145,52 @@ impl Board {
     fn rewire(&mut self) {
         self.pics.set_line(KEYBOARD_IRQ, self.keyboard_controller.irq());
         self.pics.set_line(CLOCK_IRQ, self.cmos.irq());
-        self.next_event =
-            self.keyboard_controller.next_event().min(self.cmos.next_event()).min(self.inputs.next_time());
+        let devices =
+            self.keyboard_controller.next_event().min(self.cmos.next_event()).min(self.retrace_rise);
+        self.next_event = devices.min(self.inputs.next_time());
+    }
+
+    /// The PICs as a program finds them: the timer's request has gone if OUT 0 has fallen. A request that waits
+    /// only for the CPU is kept, since a real BIOS would have let it in during a service that is one step here.
+    fn pics_at(&mut self, now: Time) -> &mut Pics {
+        if !self.pit.out(0, now) {
+            self.pics.set_line(TIMER_IRQ, false);
+        }
+        &mut self.pics
+    }
+
+    /// Knows two writes that only make sense on a card that is not fitted.
+    #[inline]
+    fn other_card(&mut self, port: u16, value: u8, now: Time) -> Option<Notice> {
+        const GRAPHICS_ON: u8 = 0b1010;
+        const VERTICAL_TOTAL: u8 = 4;
+        match (port, value) {
+            (0x3B8, _) if value & GRAPHICS_ON == GRAPHICS_ON => {
+                Some(Notice::Device { name: "Hercules card", port })
+            }
+            // The 6845's 128 rows of two lines. A VGA has its horizontal retrace at this index.
+            (0x3D5, 0x7F) if self.video.kind() == AdapterKind::Vga => (self.video.read_port(0x3D4, now)
+                == VERTICAL_TOTAL)
+                .then_some(Notice::OtherAdapter(AdapterKind::Cga)),
+            _ => None,
+        }
+    }
+
+    /// Returns whether the write armed or cleared the vertical interrupt.
+    #[inline]
+    fn write_video(&mut self, port: u16, value: u8, now: Time) -> bool {
+        if let Some(notice) = self.other_card(port, value, now) {
+            self.notices.add(notice);
+        }
+        let before = self.video.interrupt();
+        self.video.write_port(port, value, now);
+        let changed = self.video.interrupt() != before;
+        if changed {
+            self.advance(now);
+            self.retrace_rise = self.video.interrupt().unwrap_or(Time::NEVER);
+            self.rewire();
+        }
+        changed
     }
 
     pub fn with_keyboard(&mut self, now: Time, action: impl FnOnce(&mut Keyboard)) {

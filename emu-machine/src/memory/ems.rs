@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::expanded::{FRAME_SEGMENT, UNMAPPED, WINDOWS};
 use super::pages::PAGE_BYTES;
-use crate::Space;
+use crate::{Notice, Space};
 
 pub const DEVICE_NAME: &str = "EMMXXXX0";
 const HANDLES: u16 = 255;
@@ -225,6 +225,10 @@ fn function(r: &mut Registers, space: &mut Space) -> Result<(), Error> {
         (0x4E..=0x50 | 0x52..=0x55 | 0x57..=0x5A, _) => return Err(Error::UndefinedSubfunction),
         (ah @ (0x56 | 0x5B..=0x5D), _) => {
             space.unsupported(format!("INT 67h AH={ah:02X}h"));
+            return Err(Error::UndefinedFunction);
+        }
+        (0xDE, _) => {
+            space.board.notices.add(Notice::Absent("protected mode (VCPI)"));
             return Err(Error::UndefinedFunction);
         }
         _ => return Err(Error::UndefinedFunction),

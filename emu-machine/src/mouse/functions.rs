@@ -4,11 +4,12 @@ use std::array;
 
 use emu_core::{FarPtr, Reg, Registers, Seg};
 
-use super::{Driver, Mouse};
+use super::{Driver, KEYS, Mouse};
 use crate::bios::video::ports::CURSOR_START;
 use crate::bios::video::{Hardware, Video};
 
 const INSTALLED: u16 = 0xFFFF;
+const REFUSED: u16 = 0xFFFF;
 const BUTTONS: u16 = 3;
 const VERSION: u16 = 0x0626;
 /// Function 24h's CX: the kind of mouse, then its IRQ, which is given as 0 for a PS/2 mouse.
@@ -73,6 +74,20 @@ impl Mouse {
             0x15 => r.set_bx(STATE_SIZE as u16),
             0x16 => video.hardware.write_bytes(table, &postcard::to_stdvec(driver).unwrap_or_default()),
             0x17 => self.restore(table, video),
+            0x18 => {
+                let slots = &mut driver.key_handlers;
+                let slot = |keys: u16| slots.iter().position(|&(mask, _)| mask & KEYS == keys);
+                match slot(r.cx() & KEYS).or(slot(0)).filter(|_| r.cx() & KEYS != 0) {
+                    Some(index) => slots[index] = (r.cx(), table),
+                    None => r.set_ax(REFUSED),
+                }
+            }
+            0x19 => {
+                let found = driver.key_handlers.into_iter().find(|&(mask, _)| mask & KEYS == r.cx() & KEYS);
+                let (mask, handler) = found.unwrap_or_default();
+                r.set_bx(handler.segment);
+                set_pair(r, [mask as i16, handler.offset as i16]);
+            }
             0x1A => driver.sensitivity = [r.bx(), r.cx(), r.dx()].map(|value| value.min(100)),
             0x1B => {
                 let [horizontal, vertical, threshold] = driver.sensitivity;

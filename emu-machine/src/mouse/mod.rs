@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use self::axis::{Axis, Scale};
 use self::pointer::{Background, Pointer};
+use crate::bios::data::KEYBOARD_FLAGS;
 use crate::bios::video::data::{COLUMNS, MODE};
 use crate::bios::video::{Hardware, Video};
 
@@ -26,6 +27,8 @@ const MAX_REPORTS: usize = 32;
 const RECENTRINGS: u8 = 2;
 /// The bit of an event mask for motion. Each button then has two: pressed and released.
 const MOVED: u16 = 1;
+/// In function 18h's masks these bits stand for Shift, Ctrl and Alt, and not for the middle button.
+const KEYS: u16 = 0b1110_0000;
 
 /// Where the user pointed, on what screen, and with which buttons down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,9 +54,22 @@ struct Driver {
     clicks: [[Clicks; 2]; 3],
     event_mask: u16,
     handler: FarPtr,
+    /// Function 18h's masks and handlers, each called instead while its own keys are held.
+    key_handlers: [(u16, FarPtr); 3],
     /// Horizontal, vertical and the double-speed threshold. Only read back: the pointer follows the user's.
     sensitivity: [u16; 3],
     pointer: Pointer,
+}
+
+impl Driver {
+    /// The handler to call, and the events that it asked for.
+    fn handler_for(&self, events: u16, keys: u16) -> Option<(u16, FarPtr)> {
+        let with_keys = self.key_handlers.iter().filter(|&&(mask, _)| mask & KEYS == keys);
+        let wanted = with_keys.map(|&(mask, handler)| (events & mask & !KEYS, handler));
+        wanted
+            .chain([(events & self.event_mask, self.handler)])
+            .find(|&(events, handler)| events != 0 && handler != FarPtr::default())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,11 +111,11 @@ impl Mouse {
     pub fn interrupt(&mut self, r: &mut Registers, hardware: &mut impl Hardware) {
         let video = &mut Video::new(hardware);
         while let Some(report) = self.reports.pop_front() {
-            let events = self.take(report, video) & self.driver.event_mask;
-            if events != 0 && self.driver.handler != FarPtr::default() {
+            let events = self.take(report, video);
+            if let Some((events, handler)) = self.driver.handler_for(events, held_keys(video)) {
                 r.push(video.hardware, r.cs());
                 r.push(video.hardware, r.ip.wrapping_sub(service_trap(0).len() as u16));
-                r.set_cs_ip(self.driver.handler);
+                r.set_cs_ip(handler);
                 r.set_ax(events);
                 self.get_status(r);
                 r.set_si(self.driver.axes[0].mickeys as u16);
@@ -182,6 +198,12 @@ impl Mouse {
         self.driver.axes[1].fit(height.0, height.1);
         self.driver.pointer = Pointer::default();
     }
+}
+
+/// The BIOS's right Shift, left Shift, Ctrl and Alt flags, as the bits of [`KEYS`].
+fn held_keys(video: &mut Video<'_>) -> u16 {
+    let flags = u16::from(video.hardware.read_u8(KEYBOARD_FLAGS));
+    (flags << 4 | (flags & 1) << 5) & KEYS
 }
 
 /// The width and height of the BIOS's mode in the driver's units, each with the step that positions take.

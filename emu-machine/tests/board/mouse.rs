@@ -1,5 +1,5 @@
 use emu_core::{FarPtr, Memory, Registers};
-use emu_machine::{Input, Machine};
+use emu_machine::{Input, Key, Machine};
 use iced_x86::code_asm::*;
 
 use crate::pc::{DATA, Pc, assemble, ms};
@@ -54,4 +54,23 @@ fn a_saved_machine_keeps_the_handler_and_what_the_pointer_covers() {
     }
     assert_eq!(log(&mut loaded), [9, 6, 4, 1]);
     assert!(pc.state() == loaded.state());
+}
+
+#[test]
+fn a_handler_for_held_keys_is_called_only_while_they_are_held() {
+    let mut pc = with_handler("386sx-20");
+    pc.int(0x33, &[0x0C, 0, 0, 0]);
+    // The left button pressed: with no key, then with Shift, Ctrl, Alt, and Ctrl and Alt
+    let accepted =
+        [0x02, 0x22, 0x42, 0x82, 0xC2].map(|mask| pc.int(0x33, &[0x18, 0, mask, DATA.offset]).ax());
+    assert_eq!(accepted, [0xFFFF, 0x18, 0x18, 0x18, 0xFFFF]);
+    let found = pc.int(0x33, &[0x19, 0, 0x20, 1]);
+    assert_eq!((found.cx(), FarPtr::new(found.bx(), found.dx())), (0x22, DATA));
+    assert_eq!(pc.int(0x33, &[0x19, 0, 0xC0]).cx(), 0);
+    for (key, calls) in [(Key::A, 0), (Key::RightShift, 1), (Key::LeftCtrl, 2)] {
+        pc.send(Input::KeyDown(key));
+        [1, 0].into_iter().for_each(|buttons| pc.send(Input::Mouse { x: 5, y: 5, buttons }));
+        pc.send(Input::KeyUp(key));
+        assert_eq!(log(&mut pc)[3], calls);
+    }
 }

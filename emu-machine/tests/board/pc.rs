@@ -4,7 +4,7 @@ use emu_core::{FarPtr, Flags, Memory, Registers, Time};
 use emu_dos::{DosPath, Drives, MemoryVolume};
 use emu_machine::{Input, Key, Machine, Profile, Setup, Stop};
 use iced_x86::IcedError;
-use iced_x86::code_asm::CodeAssembler;
+use iced_x86::code_asm::{CodeAssembler, al, cx, dx};
 
 pub type Assembled = Result<(), IcedError>;
 
@@ -29,6 +29,21 @@ pub fn assemble(origin: u16, code: impl FnOnce(&mut CodeAssembler) -> Assembled)
     let mut assembler = CodeAssembler::new(16).unwrap();
     code(&mut assembler).unwrap();
     assembler.assemble(origin.into()).unwrap()
+}
+
+pub fn wait_for_retraces(a: &mut CodeAssembler, count: u32) -> Assembled {
+    let [mut inside, mut outside] = [(); 2].map(|()| a.create_label());
+    a.mov(cx, count)?;
+    a.mov(dx, 0x3DA)?;
+    a.set_label(&mut inside)?;
+    a.in_(al, dx)?;
+    a.test(al, 8)?;
+    a.jnz(inside)?;
+    a.set_label(&mut outside)?;
+    a.in_(al, dx)?;
+    a.test(al, 8)?;
+    a.jz(outside)?;
+    a.loop_(inside)
 }
 
 pub fn setup(profile: &str) -> Setup {
@@ -133,12 +148,12 @@ impl Pc {
     }
 
     pub fn input(&mut self, port: u16) -> u8 {
-        self.call(&[0, 0, 0, port], |a| a.in_(iced_x86::code_asm::al, iced_x86::code_asm::dx)).al()
+        self.call(&[0, 0, 0, port], |a| a.in_(al, dx)).al()
     }
 
     pub fn output(&mut self, writes: &[(u16, u8)]) {
         for &(port, value) in writes {
-            self.call(&[value.into(), 0, 0, port], |a| a.out(iced_x86::code_asm::dx, iced_x86::code_asm::al));
+            self.call(&[value.into(), 0, 0, port], |a| a.out(dx, al));
         }
     }
 

@@ -5,7 +5,7 @@ use jiff::civil::datetime;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::pc::{Assembled, Pc, bios_data, carry, ms, setup};
+use crate::pc::{Assembled, Pc, bios_data, carry, ms, setup, wait_for_retraces};
 
 /// Timer 0's count, complemented so that it rises, in BX.
 fn read_timer(a: &mut CodeAssembler) -> Assembled {
@@ -54,21 +54,6 @@ fn delay(a: &mut CodeAssembler, millis: u32) -> Assembled {
     a.jb(poll)?;
     a.set_label(&mut done)?;
     a.nop()
-}
-
-fn wait_for_retraces(a: &mut CodeAssembler, count: u32) -> Assembled {
-    let [mut inside, mut outside] = [(); 2].map(|()| a.create_label());
-    a.mov(cx, count)?;
-    a.mov(dx, 0x3DA)?;
-    a.set_label(&mut inside)?;
-    a.in_(al, dx)?;
-    a.test(al, 8)?;
-    a.jnz(inside)?;
-    a.set_label(&mut outside)?;
-    a.in_(al, dx)?;
-    a.test(al, 8)?;
-    a.jz(outside)?;
-    a.loop_(inside)
 }
 
 /// Borland's `sound()`.
@@ -277,4 +262,15 @@ fn a_saved_machine_goes_on_as_the_unbroken_one_does() {
         }
         assert!(loaded.state() == ahead.state());
     }
+}
+
+#[test]
+fn a_masked_timers_request_lasts_only_while_its_square_wave_is_high() {
+    let mut pc = Pc::new();
+    pc.output(&[(0x21, 0xFF)]);
+    let requested = [10, 60, 75, 90, 105, 115].map(|millis| {
+        pc.run_until(ms(millis));
+        pc.input(0x20) & 1
+    });
+    assert_eq!(requested, [0, 1, 1, 0, 0, 1]);
 }

@@ -55,6 +55,11 @@ impl Crtc {
         self.0.values[index].get_bit(bit)
     }
 
+    /// Enable Vertical Interrupt and Clear Vertical Interrupt are both active low.
+    pub fn interrupt_armed(&self) -> bool {
+        self.bit(VERTICAL_RETRACE_END, 4) && !self.bit(VERTICAL_RETRACE_END, 5)
+    }
+
     fn word(&self, high: usize) -> u16 {
         u16::from_be_bytes([self.0.values[high], self.0.values[high + 1]])
     }

@@ -95,6 +95,10 @@ impl Vga {
         beam
     }
 
+    pub fn interrupt_armed(&self) -> bool {
+        self.crtc.interrupt_armed()
+    }
+
     /// Folds the ports that Miscellaneous Output moves onto 3Dxh, and the unanswered group onto 3Bxh.
     #[inline]
     fn decode(&self, port: u16) -> u16 {

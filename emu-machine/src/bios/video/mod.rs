@@ -132,6 +132,8 @@ impl<'a> Video<'a> {
             0x1C => self.save_or_restore(r),
             // Probes for resident software: a Hercules BIOS, the EGA register library and TopView.
             0xEF | 0xFA | 0xFE | 0xFF => {}
+            // Probes for the cards of Chips, Video Seven (which Borland's tools make) and Trident.
+            0x5F | 0x6F | 0x70 => {}
             _ => self.unsupported(),
         }
     }
