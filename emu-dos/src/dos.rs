@@ -127,6 +127,11 @@ impl Dos {
         self.overlay.read(drives, path, 0, usize::MAX)
     }
 
+    /// Whether `path` is a file of the folder that the guest has neither changed nor removed.
+    pub fn reads_original(&self, path: &DosPath, drives: &Drives) -> bool {
+        self.overlay.is_original(drives, path)
+    }
+
     pub fn set_reporting(&mut self, on: bool) {
         self.outbox.is_reporting = on;
     }

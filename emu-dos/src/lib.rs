@@ -42,7 +42,7 @@ pub use dos::{Dos, Event, Outcome};
 pub use executable::{Exe, Executable, LoadError, MAX_PROGRAM_SIZE};
 pub use fs::{
     Change, DosPath, Drives, Entry, HostEntry, MAX_FILE_SIZE, MAX_WRITTEN_BYTES, MAX_WRITTEN_FILES,
-    MemoryVolume, Name, Timestamp, Volume,
+    MemoryVolume, Name, Timestamp, View, Volume,
 };
 pub use handles::{MAX_OPEN_FILES, OpenHandle};
 pub use process::Program;

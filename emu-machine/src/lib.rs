@@ -12,6 +12,7 @@ mod notice;
 mod profile;
 pub mod script;
 mod space;
+pub mod state;
 mod stop;
 mod waits;
 

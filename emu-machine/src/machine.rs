@@ -208,6 +208,10 @@ impl Machine {
         self.board.advance(self.cpu.now);
     }
 
+    pub fn clear_queued_input(&mut self) {
+        self.board.clear_inputs();
+    }
+
     /// The input that has yet to happen.
     pub fn queued_input(&self) -> impl Iterator<Item = (Time, Input)> {
         self.board.inputs().iter()

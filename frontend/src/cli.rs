@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 use emu_core::Time;
 use emu_dos::DosPath;
 use emu_machine::Profile;
-use emu_machine::script::parse_time;
+use emu_machine::script::{self, ADAPTERS, Origin, parse_time};
 use emu_vga::AdapterKind;
 use jiff::civil::DateTime;
 
@@ -44,6 +44,15 @@ pub struct RunOptions {
     /// Play the keys and mouse from an input script
     #[arg(long, value_name = "FILE")]
     pub input: Option<PathBuf>,
+    /// Write the run's input, machine, clock and saved files as a script that plays it again exactly
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    /// Start from a save state; times still count from power-on
+    #[arg(long, value_name = "FILE")]
+    pub load_state: Option<PathBuf>,
+    /// Save the whole machine at the end
+    #[arg(long, value_name = "FILE")]
+    pub save_state: Option<PathBuf>,
     /// Save the last screen: its pixels as .png, or its text as .txt
     #[arg(long, value_name = "FILE", value_parser = screenshot_file())]
     pub screenshot: Option<PathBuf>,
@@ -67,10 +76,9 @@ pub struct RunOptions {
 #[derive(Args)]
 #[command(next_help_heading = "The machine")]
 pub struct MachineOptions {
-    /// The PC to emulate
+    /// The PC to emulate [default: 486dx2-50]
     #[arg(long = "machine", value_name = "NAME", value_parser = profile_name(), ignore_case = true)]
-    #[arg(default_value = Profile::DEFAULT.name)]
-    pub profile: Profile,
+    pub profile: Option<Profile>,
     /// The display adapter [default: cga on the xt, vga on the rest]
     #[arg(long, value_name = "NAME", value_parser = adapter_name(), ignore_case = true)]
     pub adapter: Option<AdapterKind>,
@@ -88,6 +96,19 @@ pub struct MachineOptions {
     pub arguments: Vec<String>,
 }
 
+impl MachineOptions {
+    /// What the options say about the start, apart from standard input, which has to be read.
+    pub fn origin(&self) -> Origin {
+        Origin {
+            profile: self.profile,
+            adapter: self.adapter,
+            clock: self.clock,
+            arguments: (!self.arguments.is_empty()).then(|| self.arguments.join(" ")),
+            ..Origin::default()
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct InfoOptions {
     /// An EXE, COM or BAT file, or a folder with one obvious program [default: the bundled demo]
@@ -103,18 +124,16 @@ fn profile_name() -> impl TypedValueParser<Value = Profile> {
 }
 
 fn adapter_name() -> impl TypedValueParser<Value = AdapterKind> {
-    PossibleValuesParser::new(["vga", "cga"])
-        .map(|name| if name.eq_ignore_ascii_case("cga") { AdapterKind::Cga } else { AdapterKind::Vga })
+    PossibleValuesParser::new(ADAPTERS.map(|(name, _)| name))
+        .try_map(|name| script::parse_adapter(&name).ok_or("there is no such adapter"))
 }
 
 fn screenshot_file() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(|path| ScreenshotFormat::of(&path).map(|_| path))
 }
 
-fn parse_clock(text: &str) -> Result<DateTime, &'static str> {
-    let clock = text.trim_end_matches('Z').parse::<DateTime>().ok();
-    let clock = clock.filter(|clock| (1980..=2099).contains(&clock.year()));
-    clock.ok_or("write a date from 1980 to 2099, such as 1994-06-01 or 1994-06-01T12:00:00")
+fn parse_clock(text: &str) -> Result<DateTime, String> {
+    script::parse_clock(text).map_err(|form| format!("write {form}"))
 }
 
 fn parse_mount(text: &str) -> Result<(u8, PathBuf), &'static str> {

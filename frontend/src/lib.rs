@@ -15,6 +15,7 @@ mod live;
 mod run;
 mod session;
 mod signals;
+mod states;
 mod window;
 
 use std::process::ExitCode;

@@ -10,36 +10,57 @@ use emu_machine::script::Script;
 
 use crate::capture::{save_numbered_screenshot, save_screenshot};
 use crate::cli::RunOptions;
-use crate::files::{Destination, Saves};
+use crate::files::{Destination, Saves, folder_of};
 use crate::game::Game;
 use crate::live::{self, Display};
 use crate::session::{self, Session};
+use crate::states::Start;
 use crate::window::Window;
 
 /// How long the demo's recorded game goes on after its last key.
 const TOUR_TAIL: Time = Time::from_secs(1);
 
 pub fn run(options: &RunOptions) -> Result<u8> {
-    let game = Game::new(options.program.as_deref(), &options.machine.mount)?;
+    let mut game = Game::new(options.program.as_deref(), &options.machine.mount)?;
     let script = options.input.as_deref().map(session::read_script).transpose()?;
-    let mut setup = session::setup(&game, &options.machine)?;
-    options.screenshot.as_deref().map_or(Ok(()), check_folder_exists)?;
+    [&options.screenshot, &options.save_state]
+        .into_iter()
+        .flatten()
+        .try_for_each(|file| check_folder_exists(file))?;
+    let state = options.load_state.as_deref();
 
     let mut display = if options.headless { None } else { open_display(&game) };
     let unscripted = script.is_none();
     let by_hand = display.is_some() && unscripted;
     // With nobody at the keys, the demo would never end.
-    let tour = game.is_demo() && display.is_none() && unscripted && options.duration.is_none();
+    let tour =
+        game.is_demo() && display.is_none() && unscripted && options.duration.is_none() && state.is_none();
     let script: Script = if tour { ibidem_roms::TOUR.parse()? } else { script.unwrap_or_default() };
+    let mut setup = session::setup(&game, &options.machine, &script)?;
     if by_hand && options.machine.clock.is_none() {
         setup.start = jiff::ZonedDateTime::now().datetime();
     }
-    let saves = Saves::new(destination(options, &game, by_hand)?, &game.drives);
-    setup.saved = saves.load()?;
+    let mut saves = Saves::new(destination(options, &game, by_hand)?, &game.drives);
+    let brings_saves = state.is_some() || script.origin.saved.is_some();
+    if !brings_saves {
+        setup.saved = saves.load()?;
+    }
 
-    let machine = session::power_on(&game, &setup, &script)?;
-    let mut session = Session::new(machine, game, &script, saves)?;
-    session.limit = if tour { script.end() + TOUR_TAIL } else { options.duration.unwrap_or(Time::NEVER) };
+    let start = Start::new(&mut game, &options.machine, &setup, &script, state)?;
+    if brings_saves {
+        saves.diverge(start.machine.dos(), &game.drives);
+    }
+    let mut session = Session::new(start, game, &script, saves)?;
+    // In a window, the player takes over where a recording ends.
+    let end = if tour { Some(script.end() + TOUR_TAIL) } else { script.stop.filter(|_| display.is_none()) };
+    session.limit = options.duration.or(end).unwrap_or(Time::NEVER);
+    if session.limit < session.machine.now() {
+        tracing::warn!(
+            "the state is already at {:.3}, and --for counts from power-on",
+            session.machine.now()
+        );
+    }
+    options.record.as_deref().map_or(Ok(()), |path| session.record_input(path))?;
     options.audio.as_deref().map_or(Ok(()), |path| session.record_audio(path))?;
 
     let started = Instant::now();
@@ -52,6 +73,7 @@ pub fn run(options: &RunOptions) -> Result<u8> {
 
     let mut errors = session.finish();
     errors.extend(last_screenshot(&session, options.screenshot.as_deref(), tour).err());
+    errors.extend(options.save_state.as_deref().and_then(|path| session.save_state(path).err()));
     errors.iter().for_each(|error| tracing::error!("{error:#}"));
     if options.stats {
         report_statistics(&session.machine, host_seconds);
@@ -86,7 +108,7 @@ fn destination(options: &RunOptions, game: &Game, by_hand: bool) -> Result<Desti
 
 /// Finds a mistyped path before the run, not after it.
 fn check_folder_exists(file: &Path) -> Result<()> {
-    let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let folder = folder_of(file);
     ensure!(folder.is_dir(), "cannot save {}: there is no folder {}", file.display(), folder.display());
     Ok(())
 }

@@ -5,11 +5,11 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use emu_core::Time;
 use emu_dos::MAX_FILE_SIZE;
-use emu_machine::script::Script;
-use emu_machine::{Exception, Fault, Machine, Profile, Setup, Stop};
+use emu_machine::script::{Origin, Script};
+use emu_machine::{Exception, Fault, Input, Machine, Profile, Setup, Stop};
 use emu_vga::AdapterKind;
 
 use crate::capture::{Wav, save_screenshot};
@@ -19,24 +19,18 @@ use crate::files::{Saves, read_limited, read_text};
 use crate::game::Game;
 use crate::key_wait::KeyWait;
 use crate::signals::Signals;
+use crate::states::{self, Start};
 
 pub fn read_script(path: &Path) -> Result<Script> {
     read_text(path)?.parse().with_context(|| path.display().to_string())
 }
 
-/// How `game` starts under `options`.
-pub fn setup(game: &Game, options: &MachineOptions) -> Result<Setup> {
-    let defaults = Setup::new(game.program.clone());
+/// How `game` starts: as the options say, or else as the script does.
+pub fn setup(game: &Game, options: &MachineOptions, script: &Script) -> Result<Setup> {
+    let stdin = options.stdin.as_deref().map(read_stdin).transpose()?;
     // The demo is a VGA game, whatever the machine came with.
-    let adapter = if game.is_demo() { AdapterKind::Vga } else { options.profile.adapter };
-    Ok(Setup {
-        profile: options.profile,
-        adapter: options.adapter.unwrap_or(adapter),
-        start: options.clock.unwrap_or(defaults.start),
-        arguments: options.arguments.join(" "),
-        stdin: options.stdin.as_deref().map(read_stdin).transpose()?,
-        ..defaults
-    })
+    let demo = Origin { adapter: game.is_demo().then_some(AdapterKind::Vga), ..Origin::default() };
+    Ok(Origin { stdin, ..options.origin() }.or(&script.origin).or(&demo).setup(game.program.clone()))
 }
 
 fn read_stdin(path: &Path) -> Result<Vec<u8>> {
@@ -58,6 +52,10 @@ pub fn power_on(game: &Game, setup: &Setup, script: &Script) -> Result<Machine> 
 pub struct Session {
     pub machine: Machine,
     pub game: Game,
+    /// As in [`Start`].
+    pub past: Option<Script>,
+    /// Where `past` is to be written.
+    recording: Option<PathBuf>,
     /// When the run ends, if the program has not.
     pub limit: Time,
     /// The samples that the last [`Self::advance`] made.
@@ -70,17 +68,51 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(machine: Machine, game: Game, script: &Script, saves: Saves) -> Result<Self> {
+    pub fn new(start: Start, game: Game, script: &Script, saves: Saves) -> Result<Self> {
+        let Start { machine, past } = start;
+        let screenshots = script.screenshots().filter(|&(at, _)| at >= machine.now());
+        let screenshots = screenshots.map(|(at, file)| (at, file.into())).collect();
         Ok(Self {
             machine,
             game,
+            past,
+            recording: None,
             limit: Time::NEVER,
-            screenshots: script.screenshots().map(|(at, file)| (at, file.into())).collect(),
+            screenshots,
             saves,
             wav: None,
             signals: Signals::catch().context("cannot catch Ctrl-C")?,
             sound: Vec::new(),
         })
+    }
+
+    /// Writes the recording now, so that a bad path costs no game, and again at the end.
+    pub fn record_input(&mut self, path: &Path) -> Result<()> {
+        ensure!(
+            self.past.is_some(),
+            "cannot record: the state is from a debugger or a comparison, so no input leads to it from power-on"
+        );
+        self.recording = Some(path.to_owned());
+        self.save_recording()
+    }
+
+    fn save_recording(&self) -> Result<()> {
+        let (Some(path), Some(past)) = (&self.recording, &self.past) else { return Ok(()) };
+        let mut recording = past.clone();
+        recording.stop = Some(self.machine.now());
+        recording.origin.saved.get_or_insert_default().splice(..0, self.saves.originals());
+        states::save_recording(path, &self.game, &recording)
+    }
+
+    /// Gives the machine what the player has just done.
+    pub fn queue_input(&mut self, input: Input) {
+        let now = self.machine.now();
+        self.machine.queue_input(now, input);
+        self.past.iter_mut().for_each(|past| past.extend([(now, input)]));
+    }
+
+    pub fn save_state(&self, path: &Path) -> Result<()> {
+        states::save(path, &self.game, &self.machine, self.past.as_ref())
     }
 
     pub fn record_audio(&mut self, path: &Path) -> Result<()> {
@@ -162,7 +194,8 @@ impl Session {
         if let Some((at, path)) = self.screenshots.front() {
             tracing::warn!("the run ended before {at:.3}, when the script takes {}", path.display());
         }
-        let results = [self.saves.finish(), self.wav.take().map_or(Ok(()), Wav::finish)];
+        let results =
+            [self.saves.finish(), self.save_recording(), self.wav.take().map_or(Ok(()), Wav::finish)];
         results.into_iter().filter_map(Result::err).collect()
     }
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::{fmt, io};
 
+use serde::{Deserialize, Serialize};
+
 use super::{DosPath, Name, Timestamp};
 
 /// The largest file that the guest can open.
@@ -20,7 +22,7 @@ pub trait Volume: Send + Sync {
 }
 
 /// A file or directory under the host's name.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HostEntry {
     pub name: String,
     pub is_directory: bool,
@@ -31,15 +33,15 @@ pub struct HostEntry {
 /// A file or directory of a [`Volume`], with the contents that have been fetched so far.
 pub struct Entry {
     pub host: HostEntry,
-    volume: Arc<dyn Volume>,
+    pub(super) volume: Arc<dyn Volume>,
     host_path: Vec<String>,
-    children: OnceLock<BTreeMap<Name, Entry>>,
+    pub(super) children: OnceLock<BTreeMap<Name, Entry>>,
     names: OnceLock<Vec<Name>>,
-    data: OnceLock<Option<Vec<u8>>>,
+    pub(super) data: OnceLock<Option<Vec<u8>>>,
 }
 
 impl Entry {
-    fn new(host: HostEntry, volume: Arc<dyn Volume>, host_path: Vec<String>) -> Self {
+    pub(super) fn new(host: HostEntry, volume: Arc<dyn Volume>, host_path: Vec<String>) -> Self {
         Self {
             host,
             volume,
@@ -50,14 +52,16 @@ impl Entry {
         }
     }
 
+    pub(super) fn child(&self, host: HostEntry) -> Self {
+        let host_path = [&self.host_path[..], std::slice::from_ref(&host.name)].concat();
+        Self::new(host, self.volume.clone(), host_path)
+    }
+
     /// What a directory holds, under DOS names. A file holds nothing.
     pub fn children(&self) -> &BTreeMap<Name, Entry> {
         self.children.get_or_init(|| {
             let listing = self.host.is_directory.then(|| self.or_warn(self.volume.list(&self.host_path)));
-            let child = |(name, host): (Name, HostEntry)| {
-                let host_path = [&self.host_path[..], std::slice::from_ref(&host.name)].concat();
-                (name, Self::new(host, self.volume.clone(), host_path))
-            };
+            let child = |(name, host)| (name, self.child(host));
             assign_names(listing.flatten().unwrap_or_default()).into_iter().map(child).collect()
         })
     }
@@ -106,7 +110,7 @@ fn assign_names(mut entries: Vec<HostEntry>) -> BTreeMap<Name, HostEntry> {
 
 /// The mounted volumes. Clones share them and what has been read from them.
 #[derive(Clone, Default)]
-pub struct Drives(BTreeMap<u8, Arc<Entry>>);
+pub struct Drives(pub(super) BTreeMap<u8, Arc<Entry>>);
 
 impl Drives {
     /// With `volume` as drive C:.

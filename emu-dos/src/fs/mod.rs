@@ -9,6 +9,7 @@ mod name;
 mod overlay;
 mod path;
 mod timestamp;
+mod view;
 
 pub use change::Change;
 pub(crate) use contents::Contents;
@@ -21,3 +22,4 @@ pub(crate) use overlay::{Disk, Overlay, SYSTEM_DRIVE};
 pub use overlay::{MAX_WRITTEN_BYTES, MAX_WRITTEN_FILES};
 pub use path::DosPath;
 pub use timestamp::Timestamp;
+pub use view::View;

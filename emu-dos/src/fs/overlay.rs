@@ -58,6 +58,10 @@ impl Overlay {
         self.directory(drives, &path.split()?.0).node(self.info(drives, path)?.slot)
     }
 
+    pub fn is_original(&self, drives: &Drives, path: &DosPath) -> bool {
+        self.info(drives, path).is_some() && self.node(drives, path).is_none()
+    }
+
     /// Up to `count` bytes of a file.
     pub fn read(&self, drives: &Drives, path: &DosPath, offset: u32, count: usize) -> Option<Vec<u8>> {
         self.info(drives, path).filter(|info| !info.is_directory())?;

@@ -203,6 +203,11 @@ impl Board {
         self.rewire();
     }
 
+    pub fn clear_inputs(&mut self) {
+        self.inputs = InputQueue::default();
+        self.rewire();
+    }
+
     pub fn inputs(&self) -> &InputQueue {
         &self.inputs
     }

@@ -24,7 +24,7 @@ fn child(directory: &[String], name: &str) -> Vec<String> {
 }
 
 /// The host's names for `path`. A save that someone has copied in may be in small letters.
-fn locate(saves: &Folder, path: &DosPath) -> Vec<String> {
+pub fn locate(saves: &Folder, path: &DosPath) -> Vec<String> {
     path.names.iter().fold(drive_names(path.drive), |directory, name| {
         let spellings = [name.to_string(), name.to_string().to_lowercase()];
         let [capitals, small] = spellings.map(|spelling| child(&directory, &spelling));

@@ -1,11 +1,11 @@
 //! Keeps the guest's writes on the host.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::path::PathBuf;
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, anyhow, bail};
-use emu_dos::{Change, DosPath, Drives};
+use emu_dos::{Change, Dos, DosPath, Drives, Volume};
 
 use super::{Folder, overlay};
 
@@ -32,11 +32,67 @@ pub struct Saves {
     /// The first change that failed and all after it. They wait their turn, because the `Delete`
     /// that ends a rename must not overtake its `Write`.
     waiting: VecDeque<Change>,
+    divergence: Option<Divergence>,
+    /// What has been changed in place.
+    touched: BTreeSet<DosPath>,
+}
+
+/// A machine from another time than the host's files, which does not know all that they hold.
+struct Divergence {
+    dos: Dos,
+    drives: Drives,
+    /// The files on which the two agree again.
+    settled: BTreeSet<DosPath>,
+}
+
+impl Divergence {
+    /// Copies the host's `file` aside if the machine, which is about to replace it as `path`, never saw it.
+    fn preserve(&mut self, path: &DosPath, folder: &Folder, file: &[String]) -> io::Result<()> {
+        if !self.settled.contains(path)
+            && let Ok(data) = folder.read(file)
+            && self.dos.read_file(path, &self.drives).as_ref() != Some(&data)
+        {
+            let copy = fresh_folder("replaced")?.join(file.last().ok_or(io::ErrorKind::InvalidFilename)?);
+            fs::write(&copy, data)?;
+            tracing::info!(
+                "the program replaces a {path} that it has not seen, which is kept as {}",
+                copy.display()
+            );
+        }
+        self.settled.insert(path.clone());
+        Ok(())
+    }
 }
 
 impl Saves {
     pub fn new(destination: Destination, drives: &Drives) -> Self {
-        Self { destination, drives: drives.clone(), fresh: None, waiting: VecDeque::new() }
+        Self {
+            destination,
+            drives: drives.clone(),
+            fresh: None,
+            waiting: VecDeque::new(),
+            divergence: None,
+            touched: BTreeSet::new(),
+        }
+    }
+
+    /// Says that the machine has been rewound or loaded. No file that the host has is then lost to it.
+    pub fn diverge(&mut self, dos: &Dos, drives: &Drives) {
+        self.divergence =
+            Some(Divergence { dos: dos.clone(), drives: drives.clone(), settled: BTreeSet::new() });
+    }
+
+    /// The changes that bring back the folders of power-on, after writing in place.
+    pub fn originals(&self) -> Vec<Change> {
+        let original = |path: &DosPath| match self.drives.entry(path).map(|entry| (entry.data(), &entry.host))
+        {
+            Some((Some(data), host)) => {
+                Change::Write { path: path.clone(), data: data.into(), modified: host.modified }
+            }
+            Some((None, _)) => Change::MakeDirectory(path.clone()),
+            None => Change::Delete(path.clone()),
+        };
+        self.touched.iter().map(original).collect()
     }
 
     /// What earlier runs left at the destination.
@@ -105,12 +161,28 @@ impl Saves {
                     folders.get(&path.drive).with_context(|| format!("no folder is behind {path}"))?
                 }
             };
-            let written = match self.destination {
-                Destination::InPlace(_) => apply_in_place(folder, &self.drives, change),
-                _ => fs::create_dir_all(folder)
-                    .and_then(|()| overlay::apply(&Folder::open(folder)?, &self.drives, change)),
+            let in_place = matches!(self.destination, Destination::InPlace(_));
+            let mut write = || {
+                fs::create_dir_all(folder)?;
+                let folder = Folder::open(folder)?;
+                let file =
+                    if in_place { self.drives.host_path(path) } else { overlay::locate(&folder, path) };
+                self.divergence
+                    .as_mut()
+                    .map_or(Ok(()), |divergence| divergence.preserve(path, &folder, &file))?;
+                self.touched.extend(in_place.then(|| path.clone()));
+                let apply = if in_place { apply_in_place } else { overlay::apply };
+                match apply(&folder, &self.drives, change) {
+                    // It holds files that the machine has not seen.
+                    Err(error)
+                        if error.kind() == io::ErrorKind::DirectoryNotEmpty && self.divergence.is_some() =>
+                    {
+                        Ok(())
+                    }
+                    applied => applied,
+                }
             };
-            written.with_context(|| format!("cannot save {path} in {}", folder.display()))?;
+            write().with_context(|| format!("cannot save {path} in {}", folder.display()))?;
             self.waiting.pop_front();
         }
         Ok(())
@@ -136,13 +208,13 @@ fn fresh_folder(name: &str) -> io::Result<PathBuf> {
     lasting.map_or_else(|| make(env::temp_dir()), Ok)
 }
 
-fn apply_in_place(folder: &Path, drives: &Drives, change: &Change) -> io::Result<()> {
+fn apply_in_place(folder: &Folder, drives: &Drives, change: &Change) -> io::Result<()> {
     // `drives` keeps whatever it has read, so reading now preserves the folder as it was at power-on.
     if let Some(original) = drives.entry(path_of(change)) {
         original.children();
         original.data();
     }
-    let (folder, names) = (Folder::open(folder)?, drives.host_path(path_of(change)));
+    let names = drives.host_path(path_of(change));
     match change {
         Change::Write { data, modified, .. } => folder.write(&names, data, *modified),
         Change::Delete(_) => folder.remove_file(&names),

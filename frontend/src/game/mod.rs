@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use emu_dos::{DosPath, Drives, Entry, Executable, LoadError, MemoryVolume, Name};
 
-use crate::files::{Folder, data_folder};
+use crate::files::{Folder, data_folder, folder_of};
 
 const ROOT: DosPath = DosPath::root(DosPath::C);
 /// The bundled game's origin. Any other is a full path.
@@ -64,7 +64,7 @@ impl Game {
 
     fn open_program(path: &Path) -> Result<Self> {
         let target = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
-        let folder = target.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+        let folder = folder_of(&target);
         let drives = read_folder(folder)?;
         let wanted = file_name(&target);
         let exact = drives.dos_path(DosPath::C, std::slice::from_ref(&wanted));

@@ -63,7 +63,7 @@ pub fn play(session: &mut Session, display: &mut dyn Display) -> Result<u8> {
         let now = session.machine.now();
         for request in controls.handle(display.poll(), now) {
             match request {
-                Request::Input(input) => session.machine.queue_input(now, input),
+                Request::Input(input) => session.queue_input(input),
                 Request::Screenshot => screenshot(session),
                 Request::Quit => return Ok(0),
             }

@@ -1,11 +1,14 @@
 //! Input scripts: lines of a time since power-on, a verb and its argument.
 
+mod origin;
+
 use std::fmt;
 use std::str::FromStr;
 
 use emu_core::Time;
 
-use crate::{Input, Key};
+pub use self::origin::{ADAPTERS, Origin, parse_adapter, parse_clock};
+use crate::{Input, Key, Machine};
 
 /// How long `press` and `type` hold a key.
 const HOLD: Time = Time::from_millis(50);
@@ -32,6 +35,9 @@ pub enum Action {
 /// Actions in order of time. Parse one from text, and display it to get text that parses to the same.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Script {
+    pub origin: Origin,
+    /// When a headless run stops, unless it is given another time.
+    pub stop: Option<Time>,
     events: Vec<(Time, Action)>,
 }
 
@@ -47,7 +53,7 @@ pub struct ScriptError {
 pub enum Cause {
     #[error("{0:?} is not a time; write a number and its unit, such as 10s, 1.5s, 200ms or 2m")]
     Time(String),
-    #[error("{0:?} is not a verb; after the time write press, down, up, type, mouse or screenshot")]
+    #[error("{0:?} is not a verb; after the time write press, down, up, type, mouse, screenshot or end")]
     Verb(String),
     #[error("the verb has nothing after it; write, for example, `1s press Space` or `2s type Hello`")]
     NoArgument,
@@ -61,6 +67,10 @@ pub enum Cause {
     Button(String),
     #[error("the screenshot's name {0:?} must end in .png or .txt")]
     Screenshot(String),
+    #[error("{value:?} is not {form}")]
+    Setting { value: String, form: &'static str },
+    #[error("the recording has format {0}, and this ibidem reads formats up to {known}; use a later ibidem", known = origin::VERSION)]
+    Later(u32),
     #[error("the script has more than {MOST_EVENTS} events; split it into several runs")]
     TooLong,
 }
@@ -75,6 +85,12 @@ impl Script {
     pub fn push(&mut self, at: Time, action: Action) {
         let index = self.events.partition_point(|&(time, _)| time <= at);
         self.events.insert(index, (at, action));
+    }
+
+    /// Makes a recording that of `machine`, which has gone back in time or been given other input to come.
+    pub fn turn_to(&mut self, machine: &Machine) {
+        self.events.truncate(self.events.partition_point(|&(time, _)| time <= machine.now()));
+        self.extend(machine.queued_input());
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = (Time, Input)> {
@@ -98,6 +114,9 @@ impl Script {
 
     fn read_line(&mut self, line: &str) -> Result<(), Cause> {
         let (time, rest) = split_word(line);
+        if self.origin.read(time, rest)? {
+            return Ok(());
+        }
         let (verb, argument) = split_word(rest);
         let at = parse_time(time)?;
         let argument = || if argument.is_empty() { Err(Cause::NoArgument) } else { Ok(argument) };
@@ -109,6 +128,10 @@ impl Script {
             "type" => self.type_text(at, argument()?),
             "mouse" => self.add(at, Action::Input(parse_mouse(argument()?)?)),
             "screenshot" => self.add(at, parse_screenshot(argument()?)?),
+            "end" => {
+                self.stop = Some(at);
+                Ok(())
+            }
             _ => Err(Cause::Verb(excerpt(verb))),
         }
     }
@@ -139,6 +162,12 @@ impl Script {
     }
 }
 
+impl Extend<(Time, Input)> for Script {
+    fn extend<I: IntoIterator<Item = (Time, Input)>>(&mut self, inputs: I) {
+        inputs.into_iter().for_each(|(at, input)| self.push(at, Action::Input(input)));
+    }
+}
+
 impl FromStr for Script {
     type Err = ScriptError;
 
@@ -158,7 +187,9 @@ impl FromStr for Script {
 
 impl fmt::Display for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.events.iter().try_for_each(|(at, action)| writeln!(f, "{} {action}", format_time(*at)))
+        write!(f, "{}", self.origin)?;
+        self.events.iter().try_for_each(|(at, action)| writeln!(f, "{} {action}", format_time(*at)))?;
+        self.stop.map_or(Ok(()), |at| writeln!(f, "{} end", format_time(at)))
     }
 }
 
