@@ -6,7 +6,7 @@ use crate::op::Fault;
 use crate::prefetch::Prefetched;
 use crate::ram::PAGE_SIZE;
 use crate::width::Width;
-use crate::{Chip, Event, FarPtr, Flags, Page, Seg, Size, Time};
+use crate::{Access, Chip, Event, FarPtr, Flags, Page, Seg, Size, Time};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Address {
@@ -141,6 +141,19 @@ impl Full {
         (marks == every_byte::<W>(mark::DEVICE) && !x.everything).then_some(linear)
     }
 
+    /// The physical address of an access that an intercepting observer has asked to hear of.
+    #[inline(always)]
+    fn watched<W: Width>(x: &Exec<'_>, at: Address, watch: u8) -> Option<u32> {
+        let linear = || FarPtr::new(x.r.segment(at.segment), at.offset as u16).linear();
+        x.interceptable.then(|| x.map.physical(linear())).filter(|&address| x.marked::<W>(address, watch))
+    }
+
+    #[inline(always)]
+    fn announce_write<W: Width>(x: &mut Exec<'_>, at: Address) -> Result<(), Fault> {
+        let watched = Self::watched::<W>(x, at, mark::WATCH_WRITE);
+        watched.map_or(Ok(()), |address| x.announce(Access::Write { address, size: W::SIZE }))
+    }
+
     /// Checks the limit and charges for misalignment. Returns the linear address of each piece, and whether the
     /// access crosses the end of a segment or page, so that the pieces are its bytes.
     #[inline(always)]
@@ -158,6 +171,9 @@ impl Full {
 
     #[inline(never)]
     fn read_any<W: Width>(x: &mut Exec<'_>, at: Address) -> Result<W, Fault> {
+        if let Some(address) = Self::watched::<W>(x, at, mark::WATCH_READ) {
+            x.announce(Access::Read { address, size: W::SIZE })?;
+        }
         let (linear, split) = Self::pieces::<W>(x, at)?;
         if !split {
             return Ok(x.read_linear(linear(0)));
@@ -169,6 +185,7 @@ impl Full {
 
     #[inline(never)]
     fn write_any<W: Width>(x: &mut Exec<'_>, at: Address, value: W) -> Result<(), Fault> {
+        Self::announce_write::<W>(x, at)?;
         let (linear, split) = Self::pieces::<W>(x, at)?;
         if split {
             (0..W::BYTES)
@@ -204,7 +221,11 @@ impl Path for Full {
         at: Address,
         change: impl FnOnce(&mut Flags, W) -> W,
     ) -> Result<(), Fault> {
+        if Self::watched::<W>(x, at, mark::WATCH_READ).is_none() {
+            Self::announce_write::<W>(x, at)?;
+        }
         let value = Self::read(x, at)?;
+        x.interceptable = false;
         let value = change(&mut x.r.flags, value);
         Self::write(x, at, value)
     }

@@ -150,6 +150,11 @@ pub trait Bus {
         Reply::default()
     }
 
+    /// Moves whenever a device has news for an observer that intercepts.
+    fn revision(&self) -> u64 {
+        0
+    }
+
     /// Whether address line 20 reaches memory.
     fn a20(&self) -> bool;
 }

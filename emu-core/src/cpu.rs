@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::instructions::system::System;
 use crate::prefetch::Prefetched;
 use crate::timing::{Pipeline, Resident};
-use crate::{Flags, Fpu, Model, Registers, Time};
+use crate::{FarPtr, Flags, Fpu, Model, Registers, Time};
 
 /// Why [`Cpu::run`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,8 @@ pub enum Exit {
     Service(u16),
     /// The observer asked to stop.
     Observer,
+    /// The observer asked to stop before the instruction at CS:IP.
+    Intercepted,
     /// The instruction at CS:IP would enter protected mode.
     ProtectedMode,
     /// An exception could not be entered because the stack is at the very end of its segment.
@@ -63,6 +65,17 @@ impl Cpu {
 
     pub fn model(&self) -> Model {
         self.model
+    }
+
+    /// Changes its speed and nothing else.
+    pub fn set_clock(&mut self, clock: Time) {
+        self.model.clock = clock;
+    }
+
+    /// Carries on at `target`, as after a jump.
+    pub fn redirect(&mut self, target: FarPtr) {
+        self.registers.set_cs_ip(target);
+        (self.halted, self.pipeline, self.prefetched) = (false, Pipeline::EMPTY, None);
     }
 
     /// Whether it waits in HLT for an interrupt.

@@ -7,8 +7,8 @@ use crate::op::{Fault, Op};
 use crate::ram::{Map, SIZE};
 use crate::timing::{Lines, Penalties, Pipeline};
 use crate::{
-    Bus, Chip, Cpu, Event, Exit, FarPtr, Flags, Interest, Moment, Observer, Registers, Reply, Seg, Source,
-    Time,
+    Access, Bus, Chip, Cpu, Event, Exit, FarPtr, Flags, Interest, Moment, Observer, Registers, Reply, Seg,
+    Source, Time,
 };
 
 /// The surroundings of a run, which only the full path needs.
@@ -43,6 +43,8 @@ pub(crate) struct Exec<'a> {
     pub attention: bool,
     /// An interrupt or exception was entered, which takes the place of a single-step trap.
     pub interrupted: bool,
+    /// The observer intercepts, and the current instruction has changed nothing yet.
+    pub interceptable: bool,
     /// The price of what follows the current instruction in its block.
     pub pending: Ledger,
     pub next_ip: u16,
@@ -73,6 +75,7 @@ impl Exec<'_> {
         self.r.ip = op.at.offset;
         self.next_ip = op.next_ip;
         self.pending = next.remaining;
+        self.interceptable = self.interest.intercepts;
     }
 
     /// The end of the current instruction, as charged so far. Only valid on the full path.
@@ -139,8 +142,27 @@ impl Exec<'_> {
         }
     }
 
+    /// Fails if the observer wants the run to stop before this instruction.
+    #[inline(always)]
+    pub fn announce(&mut self, access: Access) -> Result<(), Fault> {
+        if self.interceptable { self.ask_observer(access) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn ask_observer(&mut self, access: Access) -> Result<(), Fault> {
+        let repeating = self.cpu.is_repeating();
+        let moment = Moment { now: self.now(), registers: &self.r, ram: &self.bytes[..], repeating };
+        let revision = self.world.bus.revision();
+        if self.world.observer.as_mut().is_some_and(|it| it.intercept(access, &moment, revision).is_break()) {
+            self.exit(Exit::Intercepted);
+            return Err(Fault::INTERCEPTED);
+        }
+        Ok(())
+    }
+
     /// Pushes an interrupt frame, loads CS and returns the handler's offset.
     pub fn interrupt(&mut self, vector: u8, source: Source, return_ip: u16) -> Result<u16, Fault> {
+        self.interceptable = false;
         self.charge(self.world.penalties.interrupt);
         let returns_to = FarPtr::new(self.r.cs(), return_ip);
         // The 808x reads the vector first, which shows when the stack lies in the table.

@@ -30,7 +30,7 @@ pub use flags::Flags;
 pub use fpu::{Escape, Fpu, Operand};
 pub use memory::{FarPtr, Memory, service_trap};
 pub use model::{Chip, Model};
-pub use observer::{Event, Interest, Moment, Observer, Source};
+pub use observer::{Access, Event, Interest, Moment, Observer, Source};
 pub use ram::{Page, Ram};
 pub use registers::{Reg, Registers, Seg};
 pub use time::Time;

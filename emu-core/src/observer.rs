@@ -21,6 +21,31 @@ pub struct Interest {
     /// Reads of these physical addresses.
     pub reads: Vec<Range<u32>>,
     pub writes: Vec<Range<u32>>,
+    /// Calls of [`Observer::intercept`].
+    pub intercepts: bool,
+}
+
+/// What an instruction is about to do. A repeated one announces only its first repetition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Of memory that the observer watches, by physical address.
+    Read {
+        address: u32,
+        size: Size,
+    },
+    Write {
+        address: u32,
+        size: Size,
+    },
+    In {
+        port: u16,
+    },
+    Out {
+        port: u16,
+        value: u32,
+    },
+    Halt,
+    Service(u16),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,4 +119,10 @@ pub trait Observer {
 
     /// Breaking ends the run with `Exit::Observer` once the current instruction is complete.
     fn observe(&mut self, event: Event, moment: &Moment<'_>) -> ControlFlow<()>;
+
+    /// Breaking ends the run with `Exit::Intercepted` before the instruction, and the next run asks again.
+    /// `revision` is the bus's.
+    fn intercept(&mut self, _access: Access, _moment: &Moment<'_>, _revision: u64) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
 }

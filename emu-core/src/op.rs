@@ -45,7 +45,8 @@ impl Fault {
     pub const NO_COPROCESSOR: Self = Self(7);
     pub const STACK: Self = Self(12);
     pub const GENERAL_PROTECTION: Self = Self(13);
-    /// Never reaches the guest.
+    /// Neither of these reaches the guest.
+    pub const INTERCEPTED: Self = Self(254);
     pub const NOT_FAST: Self = Self(255);
 }
 

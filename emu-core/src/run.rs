@@ -180,6 +180,7 @@ impl Run<'_> {
             attention: deadline.is_none(),
             everything: cache.interest.everything,
             interrupted: false,
+            interceptable: false,
             pending: Ledger::default(),
             unlinked: None,
             next_ip: 0,

@@ -1,11 +1,11 @@
 //! How one op hands over to the next: by a tail call, within a block and from block to block.
 
-use crate::FarPtr;
 use crate::access::Fast;
 use crate::exec::Exec;
 use crate::ledger::Ledger;
-use crate::op::{Flow, Instruction, Op, Role};
+use crate::op::{Fault, Flow, Instruction, Op, Role};
 use crate::timing::Pipeline;
+use crate::{Exit, FarPtr};
 
 pub(crate) fn fast<I: Instruction>(x: &mut Exec<'_>, ops: &[Op]) {
     let [op, next, ..] = ops else { return };
@@ -30,8 +30,33 @@ pub(crate) fn slow(x: &mut Exec<'_>, ops: &[Op]) {
     let [op, next, ..] = ops else { return };
     x.begin(op, next);
     if op.settles {
+        if x.interceptable && !x.cpu.resident.holds(op.lines) {
+            return miss_revocably(x, ops);
+        }
         x.fetch(op.lines);
     }
+    run_full(x, ops);
+}
+
+/// An instruction that is intercepted must leave the CPU's cache and the time as they were.
+#[cold]
+fn miss_revocably(x: &mut Exec<'_>, ops: &[Op]) {
+    let [op, ..] = ops else { return };
+    let (resident, budget) = (x.cpu.resident.clone(), x.budget);
+    x.fetch(op.lines);
+    let charged = budget - x.budget;
+    x.attention = true;
+    run_full(x, ops);
+    if x.world.exit == Some(Exit::Intercepted) {
+        x.cpu.resident = resident;
+        x.budget += charged;
+    }
+}
+
+#[inline(always)]
+fn run_full(x: &mut Exec<'_>, ops: &[Op]) {
+    let [op, next, ..] = ops else { return };
+    let budget = x.budget;
     match (op.handlers.full)(x, op) {
         Ok(Flow::Next | Flow::Timed) if x.attention || x.budget.is_overdrawn() => leave(x, &ops[1..]),
         Ok(Flow::Next | Flow::Timed) => (next.handlers.fast)(x, &ops[1..]),
@@ -42,6 +67,10 @@ pub(crate) fn slow(x: &mut Exec<'_>, ops: &[Op]) {
         Ok(Flow::Repeat) => {
             x.budget += next.remaining + Ledger::instruction(0);
             x.stop_at(op.at.offset, Pipeline::REPEATING);
+        }
+        Err(Fault::INTERCEPTED) => {
+            x.budget = budget;
+            leave(x, ops);
         }
         Err(fault) => {
             x.raise(fault, op);

@@ -11,7 +11,7 @@ use crate::call::Call;
 use crate::clock::Calendar;
 use crate::console::Console;
 use crate::fs::{Change, Disk, DosPath, Drives, Name, Overlay};
-use crate::handles::OpenFile;
+use crate::handles::{OpenFile, Target};
 use crate::process::Program;
 use crate::report::{Outbox, Report};
 use crate::rom::{Stub, TRAPS};
@@ -130,6 +130,10 @@ impl Dos {
     /// Whether `path` is a file of the folder that the guest has neither changed nor removed.
     pub fn reads_original(&self, path: &DosPath, drives: &Drives) -> bool {
         self.overlay.is_original(drives, path)
+    }
+
+    pub fn is_open(&self, path: &DosPath) -> bool {
+        self.files.values().any(|file| matches!(&file.target, Target::File(open) if open == path))
     }
 
     pub fn set_reporting(&mut self, on: bool) {

@@ -47,4 +47,4 @@ pub use fs::{
 pub use handles::{MAX_OPEN_FILES, OpenHandle};
 pub use process::Program;
 pub use report::Report;
-pub use rom::{ROM_START, TRAPS, rom};
+pub use rom::{ROM_START, TRAPS, is_key_wait, rom};

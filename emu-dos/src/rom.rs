@@ -91,6 +91,12 @@ impl Stub {
     }
 }
 
+/// Whether `caller` is the loop in which a blocked read polls the keyboard.
+pub fn is_key_wait(caller: FarPtr) -> bool {
+    let stub = Stub::WaitForKey.address();
+    (stub..stub.plus(STUB_SIZE)).contains(&caller)
+}
+
 /// The bytes that belong at [`ROM_START`].
 pub fn rom() -> Vec<u8> {
     let stub = |&(stub, code): &(Stub, &[u8])| {

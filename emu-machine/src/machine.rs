@@ -1,5 +1,9 @@
 //! The whole PC, and the loop that runs it.
 
+mod cues;
+
+use std::collections::VecDeque;
+
 use emu_core::{Cpu, Exit, Flags, Interest, Memory, Moment, Observer, Ram, Time};
 use emu_dos::{Dos, DosPath, Drives, Event, Launch, LoadError};
 use emu_pit::Pit;
@@ -7,6 +11,7 @@ use emu_vga::{Adapter, AdapterKind, Frame, Picture};
 use jiff::civil::{self, DateTime};
 use serde::{Deserialize, Serialize};
 
+pub use self::cues::{Cue, Hooks};
 use crate::adlib::Adlib;
 use crate::board::Board;
 use crate::memory::ems;
@@ -66,6 +71,7 @@ pub struct Machine {
     board: Board,
     dos: Dos,
     next_check: Time,
+    cues: VecDeque<(Time, Cue)>,
     /// An exit or a fault.
     end: Option<Stop>,
     #[serde(skip)]
@@ -91,7 +97,16 @@ impl Machine {
         let mut dos = Dos::boot(&launch, &mut cpu.registers, space, drives)?;
         dos.add_device(ems::DEVICE_NAME);
         bios::install_xms(space);
-        Ok(Self { cpu, ram, board, dos, next_check: CHECK_PERIOD, end: None, stop_on_key_wait: false })
+        Ok(Self {
+            cpu,
+            ram,
+            board,
+            dos,
+            next_check: CHECK_PERIOD,
+            cues: VecDeque::new(),
+            end: None,
+            stop_on_key_wait: false,
+        })
     }
 
     /// Runs to the first instruction boundary at or after `until`, unless something stops it sooner. How a run
@@ -109,6 +124,7 @@ impl Machine {
             if self.cpu.now >= until {
                 break Stop::Deadline;
             }
+            let until = until.min(self.take_due_cues());
             let lent = observer.as_mut().map(|observer| &mut **observer as &mut dyn Observer);
             let exit = self.cpu.run(&mut self.ram, &mut self.board, until.min(self.next_check), lent);
             let at = self.cpu.registers.cs_ip();
@@ -118,7 +134,7 @@ impl Machine {
                     Some(observer) => self.serve_observed(id, drives, *observer),
                     None => self.serve(id, drives, None, &mut Vec::new()),
                 },
-                Exit::Observer => Some(Stop::Observer),
+                Exit::Observer | Exit::Intercepted => Some(Stop::Observer),
                 Exit::ProtectedMode => Some(Stop::Fault(Fault::ProtectedMode { at })),
                 Exit::Shutdown => Some(Stop::Fault(Fault::Shutdown { at })),
             };

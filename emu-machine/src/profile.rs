@@ -93,7 +93,7 @@ impl Profile {
     }
 
     /// How long a service takes that the real BIOS or DOS does in so many instructions.
-    pub(crate) fn work(&self, instructions: u64) -> Time {
+    pub fn work(&self, instructions: u64) -> Time {
         self.model.clock * self.clocks_per_instruction * instructions
     }
 

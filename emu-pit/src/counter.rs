@@ -79,6 +79,13 @@ impl Counter {
         self.change(now, |element| element.program(control))
     }
 
+    /// Takes the count of an element that has the same mode and divisor.
+    pub fn follow(&mut self, other: Element, now: Time) {
+        if (other.control, other.divisor()) == (self.element.control, self.element.divisor()) {
+            (self.element, self.since) = (other, now / CLOCK);
+        }
+    }
+
     pub fn set_gate(&mut self, gate: bool, now: Time) {
         if gate != self.element.gate {
             self.change(now, |element| element.set_gate(gate));

@@ -32,6 +32,22 @@ const SPEAKER_DATA: usize = 1;
 const REFRESH_TOGGLE: usize = 4;
 const OUT_2: usize = 5;
 
+/// The count of counter 0 at some instant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Phase(element::Element);
+
+impl Phase {
+    /// The clocks from one IRQ to the next.
+    pub fn divisor(&self) -> u32 {
+        self.0.divisor().unwrap_or(self.0.control.modulus())
+    }
+
+    /// Passes `clocks` clock pulses, and returns how many IRQs they made.
+    pub fn advance(&mut self, clocks: u64) -> u64 {
+        self.0.advance(clocks)
+    }
+}
+
 /// The timer at ports 40h-43h, and port 61h.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pit {
@@ -109,6 +125,16 @@ impl Pit {
     /// The first rise of OUT 0 later than `after`, or [`Time::NEVER`]. A write may move it.
     pub fn next_irq(&self, after: Time) -> Time {
         self.counters[TIMER].next_rise(after)
+    }
+
+    /// Where counter 0 stands.
+    pub fn phase(&self, now: Time) -> Phase {
+        Phase(self.counters[TIMER].at(now))
+    }
+
+    /// Makes counter 0 stand at `now` where another timer's stood, if the two are programmed alike.
+    pub fn set_phase(&mut self, phase: Phase, now: Time) {
+        self.counters[TIMER].follow(phase.0, now);
     }
 
     /// The level of a counter's OUT pin.

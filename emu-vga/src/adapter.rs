@@ -212,6 +212,18 @@ impl Adapter {
         (monitor, Source { card, planes, beam, revision: *revision })
     }
 
+    /// How long ago this frame began.
+    pub fn beam_phase(&self, now: Time) -> Time {
+        self.beam.time_into_frame(now)
+    }
+
+    /// Moves the beam to where another adapter's was.
+    pub fn set_beam_phase(&mut self, phase: Time, now: Time) {
+        self.show_until(now);
+        self.beam.set_into_frame(phase, now);
+        self.monitor.retime(&self.beam, now);
+    }
+
     /// Input Status 1: 3DAh, or 3BAh in a monochrome mode.
     #[inline]
     pub fn status_port(&self) -> u16 {

@@ -67,9 +67,19 @@ impl Beam {
             let (line, into) = self.position(now);
             let position =
                 timing.line * line.min(timing.lines - 1) + into.min(timing.line - Time::from_ticks(1));
-            let frame = timing.frame();
-            *self = Self { phase: (position + frame - now % frame) % frame, timing, ..Self::default() };
+            self.timing = timing;
+            self.set_into_frame(position, now);
         }
+    }
+
+    /// How long ago this frame began.
+    pub fn time_into_frame(&self, now: Time) -> Time {
+        (now + self.phase) % self.timing.frame()
+    }
+
+    pub fn set_into_frame(&mut self, position: Time, now: Time) {
+        let frame = self.timing.frame();
+        (self.phase, self.status) = ((position + frame - now % frame) % frame, Default::default());
     }
 
     #[inline]

@@ -1,9 +1,9 @@
 //! Input and output.
 
-use crate::Event;
 use crate::exec::Exec;
 use crate::op::{Flow, Kind, Op, Step};
 use crate::width::{ACCUMULATOR, Width};
+use crate::{Access, Event};
 
 #[inline(always)]
 pub fn read<W: Width>(x: &mut Exec<'_>, port: u16) -> W {
@@ -23,12 +23,16 @@ pub fn write<W: Width>(x: &mut Exec<'_>, port: u16, value: W) {
 }
 
 pub fn input<W: Width>(x: &mut Exec<'_>, op: &Op) -> Step {
-    read::<W>(x, number(x, op, 1)).set(&mut x.r, ACCUMULATOR);
+    let port = number(x, op, 1);
+    x.announce(Access::In { port })?;
+    read::<W>(x, port).set(&mut x.r, ACCUMULATOR);
     Ok(Flow::Timed)
 }
 
 pub fn output<W: Width>(x: &mut Exec<'_>, op: &Op) -> Step {
-    write(x, number(x, op, 0), W::get(&x.r, ACCUMULATOR));
+    let (port, value) = (number(x, op, 0), W::get(&x.r, ACCUMULATOR));
+    x.announce(Access::Out { port, value: value.unsigned() })?;
+    write(x, port, value);
     Ok(Flow::Timed)
 }
 

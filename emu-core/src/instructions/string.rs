@@ -49,7 +49,7 @@ fn advance<W: Width, A: Width>(x: &mut Exec<'_>, indexes: &[Reg], count: u32) {
 /// repetitions: a write's fault is only noticed during the next one.
 #[inline(always)]
 fn faulted<W: Width, A: Width>(x: &mut Exec<'_>, op: &Op, used: &[Reg], counted: u16, fault: Fault) -> Fault {
-    if fault != Fault::NOT_FAST && x.chip == Chip::I80286 {
+    if !matches!(fault, Fault::NOT_FAST | Fault::INTERCEPTED) && x.chip == Chip::I80286 {
         advance::<W, A>(x, used, 1);
         if op.operands.immediate != 0 {
             x.r.set_cx(x.r.cx().wrapping_sub(counted));
@@ -166,6 +166,7 @@ impl Element for Ins {
     #[inline(always)]
     fn step<W: Width, A: Width, P: Path>(x: &mut Exec<'_>, op: &Op) -> Result<(), Fault> {
         P::require_full()?;
+        x.interceptable = false;
         let value = port::read::<W>(x, x.r.dx());
         write::<W, A, P>(x, op, &[Reg::Di], value)
     }
@@ -208,6 +209,7 @@ pub fn repeat<E: Element, W: Width, A: Width>(x: &mut Exec<'_>, op: &Op) -> Step
             }
             done = 1;
         }
+        x.interceptable = false;
         count -= done;
         A::truncate(count).set(&mut x.r, (Reg::Cx, 0));
         if E::COMPARES && x.r.flags.zf() == until_zf {

@@ -7,7 +7,7 @@ use crate::exec::Exec;
 use crate::op::{Fault, Flow, Op, Step};
 use crate::operand::{Any, Destination, Source, address};
 use crate::width::Width;
-use crate::{Chip, Exit, Model};
+use crate::{Access, Chip, Exit, Model};
 
 /// The bits of CR0, whose low half is the machine status word.
 pub mod cr0 {
@@ -56,12 +56,15 @@ impl System {
 }
 
 pub fn hlt(x: &mut Exec<'_>, op: &Op) -> Step {
+    x.announce(Access::Halt)?;
     (x.cpu.halted, x.attention) = (true, true);
     Ok(Flow::Jump(op.next_ip))
 }
 
 pub fn service(x: &mut Exec<'_>, op: &Op) -> Step {
-    x.exit(Exit::Service(op.operands.immediate as u16));
+    let id = op.operands.immediate as u16;
+    x.announce(Access::Service(id))?;
+    x.exit(Exit::Service(id));
     Ok(Flow::Jump(op.next_ip))
 }
 

@@ -178,7 +178,7 @@ fn unhandled(exception: Exception, r: &mut Registers, space: &mut Space) -> Resu
 }
 
 /// Does what IRET would.
-fn leave(r: &mut Registers, space: &mut Space) {
+pub fn leave(r: &mut Registers, space: &mut Space) {
     let [offset, segment, flags] = [(); 3].map(|()| r.pop(space));
     r.set_cs_ip(FarPtr::new(segment, offset));
     r.flags = (r.flags.bits() & !0xFFFF | u32::from(flags)).into();

@@ -51,6 +51,7 @@ pub const SYSRQ: u16 = 0xE190;
 pub const PRINT_SCREEN_KEY: u16 = 0xE1A0;
 pub const POP_AX_IRET: u16 = 0xE1B0;
 pub const BELL: u16 = 0xE1C0;
+pub const RESUME: u16 = 0xE1E8;
 const INT_70: u16 = 0xE1F0;
 pub const ALARM: u16 = 0xE200;
 const SLAVE_IRQ: u16 = 0xE210;
@@ -183,6 +184,7 @@ fn services(rom: &mut Writer) {
         rom.put(offset, &[op::WINDOW, &service_trap(id), op::IRET]);
     }
     rom.put(IRET, &[op::IRET]);
+    rom.put(RESUME, &[&service_trap(trap::RESUME), op::IRET]);
     rom.put(POST, &[&service_trap(trap::RESTART)]);
     rom.put_then(INT_19, &[], POST);
     rom.put(RESET, &[&op::jump_far(at(POST))]);

@@ -27,3 +27,4 @@ pub const TIMED_WAIT: u16 = 0xF1;
 pub const PAUSE: u16 = 0xF2;
 pub const BELL: u16 = 0xF3;
 pub const BUSY: u16 = 0xF4;
+pub const RESUME: u16 = 0xF8;

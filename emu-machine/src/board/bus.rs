@@ -253,6 +253,11 @@ impl Bus for Board {
         Reply { resync: true, ..Reply::default() }
     }
 
+    fn revision(&self) -> u64 {
+        let video = self.video.revision();
+        video.pixels + video.palette + self.withheld.as_ref().map_or(0, |withheld| withheld.len() as u64)
+    }
+
     #[inline]
     fn a20(&self) -> bool {
         self.keyboard_controller.a20 || self.port_92.get_bit(FAST_A20)

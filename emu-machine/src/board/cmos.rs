@@ -45,6 +45,8 @@ pub struct Cmos {
     index: u8,
     /// The instant for which the time and the flags in `bytes` are right.
     synced: Time,
+    /// How long before each of the machine's seconds one of the clock's begins.
+    lead: Time,
 }
 
 impl Cmos {
@@ -61,7 +63,7 @@ impl Cmos {
         }
         let checksum: u16 = bytes[0x10..0x2E].iter().copied().map(u16::from).sum();
         bytes[0x2E..0x30].copy_from_slice(&checksum.to_be_bytes());
-        let mut cmos = Self { bytes, index: REGISTER_D, synced: Time::ZERO };
+        let mut cmos = Self { bytes, index: REGISTER_D, synced: Time::ZERO, lead: Time::ZERO };
         cmos.set_date_time(start);
         cmos
     }
@@ -144,12 +146,35 @@ impl Cmos {
     pub fn next_event(&self) -> Time {
         let period = if self.control(PERIODIC) && !self.irq() { self.next_period() } else { Time::NEVER };
         let updates = self.control(ALARM | UPDATE_ENDED) && self.clock_runs();
-        period.min(if updates { SECOND * (self.synced / SECOND + 1) } else { Time::NEVER })
+        period.min(if updates {
+            SECOND * ((self.synced + self.lead) / SECOND + 1) - self.lead
+        } else {
+            Time::NEVER
+        })
+    }
+
+    fn seconds_until(&self, now: Time) -> u64 {
+        ((now + self.lead) / SECOND).saturating_sub((self.synced + self.lead) / SECOND)
+    }
+
+    /// A date and time that the running clock has shown, and how long before `now` it began to.
+    pub fn reading(&self, now: Time) -> Option<(DateTime, Time)> {
+        let age = SECOND * self.seconds_until(now) + (now + self.lead) % SECOND;
+        self.date_time().filter(|_| self.clock_runs()).map(|time| (time, age))
+    }
+
+    /// Takes another clock's [`Self::reading`].
+    pub fn set_reading(&mut self, (time, age): (DateTime, Time), now: Time) {
+        self.sync(now);
+        if self.clock_runs() {
+            self.set_date_time(time.saturating_add(SignedDuration::from_secs((age / SECOND) as i64)));
+            self.lead = (age + SECOND - now % SECOND) % SECOND;
+        }
     }
 
     pub fn sync(&mut self, now: Time) {
         let mut flags = if self.next_period() <= now { PERIODIC } else { 0 };
-        let seconds = (now / SECOND).saturating_sub(self.synced / SECOND);
+        let seconds = self.seconds_until(now);
         if seconds > 0 && self.clock_runs() {
             let elapsed = SignedDuration::from_secs(seconds as i64);
             if let Some(time) = self.date_time() {
@@ -178,7 +203,7 @@ impl Cmos {
         self.sync(now);
         let mut value = self.byte(self.index);
         if self.index == REGISTER_A {
-            value.set_bit(7, self.clock_runs() && now % SECOND >= SECOND - UPDATE_IN_PROGRESS);
+            value.set_bit(7, self.clock_runs() && (now + self.lead) % SECOND >= SECOND - UPDATE_IN_PROGRESS);
         } else if self.index == REGISTER_C {
             value.set_bit(7, self.irq());
             *self.byte_mut(REGISTER_C) = 0;

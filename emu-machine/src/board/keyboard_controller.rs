@@ -98,7 +98,12 @@ impl KeyboardController {
         self.output_full && self.command_byte.get_bit(INTERRUPT_ENABLED)
     }
 
-    fn put(&mut self, byte: u8) {
+    /// Whether the last byte has yet to be read.
+    pub fn is_full(&self) -> bool {
+        self.output_full
+    }
+
+    pub fn put(&mut self, byte: u8) {
         if self.output_full {
             self.answer = Some(byte);
         } else {

@@ -2,6 +2,7 @@
 
 mod bus;
 pub mod cmos;
+mod cues;
 mod dma;
 pub mod keyboard;
 mod keyboard_controller;
@@ -14,6 +15,7 @@ use emu_vga::{Adapter, AdapterKind};
 use serde::{Deserialize, Serialize};
 
 use self::cmos::Cmos;
+pub use self::cues::{Clocks, Signal};
 use self::dma::Dma;
 use self::keyboard::Keyboard;
 use self::keyboard_controller::KeyboardController;
@@ -29,8 +31,8 @@ use crate::notice::Notices;
 use crate::waits::WriteBuffer;
 use crate::{Input, Notice, Profile, Setup};
 
-const TIMER_IRQ: u8 = 0;
-const KEYBOARD_IRQ: u8 = 1;
+pub const TIMER_IRQ: u8 = 0;
+pub const KEYBOARD_IRQ: u8 = 1;
 pub const CLOCK_IRQ: u8 = 8;
 const COPROCESSOR_IRQ: u8 = 13;
 
@@ -64,6 +66,8 @@ pub struct Board {
     dma_pages: [u8; 16],
     port_92: u8,
     inputs: InputQueue,
+    /// While this is there, the keyboard and mouse send to it and not to the board.
+    pub withheld: Option<Vec<Signal>>,
     /// The next rise of the timer's OUT 0.
     timer_rise: Time,
     /// The next rise of the VGA's interrupt line.
@@ -100,6 +104,7 @@ impl Board {
             port_92: 0,
             write_buffer: WriteBuffer::default(),
             inputs: InputQueue::default(),
+            withheld: None,
             next_event: Time::NEVER,
         }
     }
@@ -120,7 +125,11 @@ impl Board {
     fn run_event(&mut self) {
         let now = self.next_event;
         if self.keyboard_controller.next_event() <= now {
+            let repeats = self.keyboard_controller.keyboard().next_repeat() <= now;
             self.keyboard_controller.run_event();
+            if repeats {
+                self.withhold_repeat(now);
+            }
         } else if self.cmos.next_event() <= now {
             self.cmos.sync(now);
         } else if self.retrace_rise <= now {
@@ -131,12 +140,12 @@ impl Board {
                 Input::KeyDown(key) => self.with_keyboard(now, |keyboard| keyboard.press(key, now)),
                 Input::KeyUp(key) => self.with_keyboard(now, |keyboard| keyboard.release(key)),
                 Input::ReleaseAll => self.with_keyboard(now, Keyboard::release_all),
-                Input::Mouse { x, y, buttons } => {
-                    if self.mouse.report([x, y], buttons, self.video.mode()) {
-                        self.pics.pulse(self.profile.mouse_irq());
-                    }
-                }
+                Input::Mouse { x, y, buttons } => match &mut self.withheld {
+                    Some(withheld) => withheld.push(Signal::Mouse { x, y, buttons }),
+                    None => _ = self.receive(Signal::Mouse { x, y, buttons }),
+                },
             }
+            self.withhold_scan_codes(now);
         }
         self.rewire();
     }

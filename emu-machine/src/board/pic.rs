@@ -213,6 +213,24 @@ impl Pics {
         self.with(irq >= 8, |pic| pic.imr &= !(1 << (irq % 8)));
     }
 
+    pub fn is_requested(&self, irq: u8) -> bool {
+        self.master.irr.get_bit(irq.into())
+    }
+
+    /// Acknowledges this request ahead of any other, unless it would not reach the CPU. Returns the vector.
+    pub fn acknowledge_only(&mut self, irq: u8) -> Option<u8> {
+        let imr = self.master.imr;
+        self.master.imr |= !(1 << if irq >= 8 { CASCADE } else { irq });
+        let vector = self.intr().then(|| self.acknowledge());
+        self.master.imr = imr;
+        vector
+    }
+
+    /// The specific EOI for one of the master's levels.
+    pub fn end_of_interrupt(&mut self, irq: u8) {
+        self.master.end_of_interrupt(Some(irq), false);
+    }
+
     /// Returns the vector.
     pub fn acknowledge(&mut self) -> u8 {
         let level = self.master.acknowledge().unwrap_or(SPURIOUS);

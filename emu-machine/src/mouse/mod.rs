@@ -106,6 +106,11 @@ impl Mouse {
         true
     }
 
+    /// The program's event handler, which is null if it has none.
+    pub fn handler(&self) -> FarPtr {
+        self.driver.handler
+    }
+
     /// The interrupt handler's trap. It takes reports until the program's handler wants one, and calls that so
     /// that it returns to the trap.
     pub fn interrupt(&mut self, r: &mut Registers, hardware: &mut impl Hardware) {
