@@ -3,6 +3,8 @@
 pub mod calls;
 pub mod code;
 pub mod coverage;
+pub mod debugger;
 pub mod history;
 pub mod provenance;
+mod services;
 pub mod symbols;

@@ -115,12 +115,12 @@ impl CallStack {
     }
 
     /// When the innermost frame, as of the last event, was entered.
-    pub fn innermost(&self) -> Time {
+    pub(crate) fn innermost(&self) -> Time {
         self.frames.last().map_or(Time::ZERO, |frame| frame.entered)
     }
 
     /// Whether the instruction that is about to run was begun before, and only goes on repeating.
-    pub fn is_resuming(&self, moment: &Moment<'_>) -> bool {
+    pub(crate) fn is_resuming(&self, moment: &Moment<'_>) -> bool {
         moment.repeating || self.repetition == Some(progress(moment.registers))
     }
 

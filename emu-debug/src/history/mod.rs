@@ -208,12 +208,12 @@ impl History {
     }
 
     /// The time of the last snapshot at or before `time`, or else of the first.
-    pub fn snapshot_time(&self, time: Time) -> Time {
+    pub(crate) fn snapshot_time(&self, time: Time) -> Time {
         self.at(self.index_at(time)).time
     }
 
     /// That snapshot.
-    pub fn restore(&self, time: Time) -> Result<(Machine, CallStack)> {
+    pub(crate) fn restore(&self, time: Time) -> Result<(Machine, CallStack)> {
         let snapshot = self.at(self.index_at(time));
         let machine = snapshot.restore()?;
         let calls = snapshot.calls.clone().unwrap_or_else(|| CallStack::recover(&machine));
@@ -221,7 +221,7 @@ impl History {
     }
 
     /// Whether `bytes` may have been written between that snapshot and the next.
-    pub fn may_write(&self, time: Time, bytes: PlaneBytes) -> bool {
+    pub(crate) fn may_write(&self, time: Time, bytes: PlaneBytes) -> bool {
         let marks = self.later.get(self.index_at(time)).and_then(|next| next.written.as_ref());
         marks.is_none_or(|marks| bytes.is_marked(|index| marks.byte(index)))
     }

@@ -60,7 +60,8 @@ fn next_limit(limits: &[u32], linear: u32) -> Option<u32> {
     limits.get(limits.partition_point(|&limit| limit <= linear)).copied()
 }
 
-fn base_name(path: &str) -> &str {
+/// The last component of a path.
+pub fn base_name(path: &str) -> &str {
     path.rsplit(['\\', '/', ':']).next().unwrap_or(path)
 }
 

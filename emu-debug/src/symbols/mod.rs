@@ -18,7 +18,7 @@ use emu_dos::{Executable, LoadError};
 use serde::Serialize;
 use thiserror::Error;
 
-pub use self::addresses::{Function, Line};
+pub use self::addresses::{Function, Line, base_name};
 pub use self::types::{Member, Reach, Shape, Type, TypeId};
 pub use self::value::{Inspector, Location, Value, ValueError};
 

@@ -1,0 +1,93 @@
+//! `ibidem debug`.
+
+mod plain;
+mod symbols;
+
+use std::io::{self, BufRead, IsTerminal, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use emu_debug::debugger::{Debugger, Flow, Host, Reason};
+use emu_debug::history::History;
+use emu_dos::Drives;
+
+use self::plain::Plain;
+use crate::cli::DebugOptions;
+use crate::files::{Folder, read_text};
+use crate::game::Game;
+use crate::session;
+
+/// The exit code after a command has failed.
+const COMMAND_FAILED: u8 = 1;
+/// Standard input is read in lines of at most this many bytes.
+const LONGEST_LINE: u64 = 1 << 16;
+
+/// A command, after the file and line that it came from.
+type Line = (String, String);
+
+pub fn debug(options: &DebugOptions) -> Result<u8> {
+    let game = Game::new(options.program.as_deref(), &options.machine.mount)?;
+    let mut lines = options.command_file.as_deref().map_or(Ok(Vec::new()), read_commands)?;
+    lines.extend(options.commands.iter().map(|command| (String::new(), command.clone())));
+    let mut debugger = open(&game, options)?;
+    let mut host = Plain::new()?;
+    if options.command_file.is_some() || !lines.is_empty() {
+        return run_lines(&mut debugger, &mut host, lines.into_iter().map(Ok));
+    }
+    debugger.describe_stop(&Reason::Arrived).iter().for_each(|line| host.print(line));
+    run_lines(&mut debugger, &mut host, std::iter::from_fn(|| prompt().transpose()))
+}
+
+/// The program, stopped at its start.
+fn open(game: &Game, options: &DebugOptions) -> Result<Debugger> {
+    let script = options.input.as_deref().map(session::read_script).transpose()?.unwrap_or_default();
+    let machine = session::power_on(game, &session::setup(game, &options.machine)?, &script)?;
+    let symbols = symbols::load(game, options.symbols.as_deref(), &machine)?;
+    let history = History::new(&machine)?;
+    let mut debugger = Debugger::new(machine, history, game.drives.clone(), symbols)?;
+    let beside_symbols = options.symbols.as_deref().and_then(|file| file.canonicalize().ok());
+    if let Some(folder) = beside_symbols.as_deref().and_then(Path::parent).and_then(|it| Folder::open(it).ok()) {
+        debugger.add_sources(Drives::new(folder));
+    }
+    for path in options.source.iter().rev() {
+        let folder = Folder::open(path).with_context(|| format!("cannot read the folder {}", path.display()))?;
+        debugger.add_sources(Drives::new(folder));
+    }
+    Ok(debugger)
+}
+
+fn read_commands(path: &Path) -> Result<Vec<Line>> {
+    let text = read_text(path)?.replace("\r\n", "\n");
+    let line = |(number, line): (usize, &str)| (format!("{}:{number}: ", path.display()), line.to_owned());
+    Ok((1..).zip(text.split(['\n', '\r'])).map(line).collect())
+}
+
+/// The next line of standard input, if there is one.
+fn prompt() -> Result<Option<Line>> {
+    if io::stdin().is_terminal() {
+        io::stdout().write_all(b"(ibidem) ").and_then(|()| io::stdout().flush())?;
+    }
+    let mut bytes = Vec::new();
+    io::stdin().lock().take(LONGEST_LINE).read_until(b'\n', &mut bytes).context("cannot read a command")?;
+    Ok((!bytes.is_empty()).then(|| (String::new(), encoding_rs::UTF_8.decode(&bytes).0.into_owned())))
+}
+
+/// Carries out every line, whether or not an earlier one failed, and gives the exit code.
+fn run_lines(debugger: &mut Debugger, host: &mut Plain, lines: impl Iterator<Item = Result<Line>>) -> Result<u8> {
+    let mut code = 0;
+    for line in lines {
+        let (origin, command) = line?;
+        let flow = debugger.execute(&command, host).unwrap_or_else(|error| {
+            tracing::error!("{origin}{error}");
+            code = COMMAND_FAILED;
+            Flow::Continue
+        });
+        if let Some(code) = host.ending()? {
+            return Ok(code);
+        }
+        if flow == Flow::Quit {
+            break;
+        }
+    }
+    Ok(code)
+}
