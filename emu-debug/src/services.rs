@@ -35,7 +35,11 @@ impl Service {
             0x67 => expanded_memory(r),
             _ => return None,
         };
-        Some(Self { vector, before: *r, text: text.unwrap_or_else(|| format!("function AX={:04X}h", r.ax())) })
+        Some(Self {
+            vector,
+            before: *r,
+            text: text.unwrap_or_else(|| format!("function AX={:04X}h", r.ax())),
+        })
     }
 
     /// Whether programs make it over and over while they wait.
@@ -63,7 +67,9 @@ impl Service {
             (0x11, ..) | (0x33, 0, 0) => format!("-> {:04X}h", r.ax()),
             (0x12, ..) | (0x15, 0x88, _) => format!("-> {} KB", r.ax()),
             (0x16, 0x01 | 0x11, _) if r.flags.get(Flags::ZF) => "-> none".into(),
-            (0x16, 0x00 | 0x01 | 0x10 | 0x11, _) => format!("-> {}, scan code {:02X}h", character(r.al()), r.ah()),
+            (0x16, 0x00 | 0x01 | 0x10 | 0x11, _) => {
+                format!("-> {}, scan code {:02X}h", character(r.al()), r.ah())
+            }
             (0x1A, 0x00, _) => format!("-> {}", pair(r)),
             (0x1A, 0x02, _) => format!("-> {:02X}:{:02X}:{:02X}", r.ch(), r.cl(), r.dh()),
             (0x1A, 0x04, _) => format!("-> {:04X}-{:02X}-{:02X}", r.cx(), r.dh(), r.dl()),

@@ -27,6 +27,8 @@ pub struct Cli {
 pub enum Command {
     /// Run a program (the default command)
     Run(Box<RunOptions>),
+    /// Step through a program, forwards and backwards
+    Debug(Box<crate::debug::DebugOptions>),
     /// Show a program's format, compiler, packer and symbols, and any missing or damaged files
     Info(InfoOptions),
 }

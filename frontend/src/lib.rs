@@ -6,6 +6,7 @@
 mod capture;
 mod cli;
 mod console;
+mod debug;
 mod diagnostics;
 mod files;
 mod game;
@@ -38,6 +39,7 @@ pub fn main() -> ExitCode {
     diagnostics::install();
     let outcome = match cli.command.unwrap_or(Command::Run(Box::new(cli.run))) {
         Command::Run(options) => run::run(&options),
+        Command::Debug(options) => debug::debug(&options),
         Command::Info(options) => info::info(&options),
     };
     outcome.inspect_err(|error| tracing::error!("{error:#}")).unwrap_or(FAILURE).into()

@@ -72,7 +72,11 @@ impl Debugger {
             left -= times.len();
             if begin <= start {
                 self.here = self.position_at(start)?;
-                return Ok(if left == 1 && origin > start { Reason::Arrived } else { Reason::StartOfHistory });
+                return Ok(if left == 1 && origin > start {
+                    Reason::Arrived
+                } else {
+                    Reason::StartOfHistory
+                });
             }
             // One service can be longer than any window.
             window = if begin < end { (window * 2).min(LONGEST_WINDOW) } else { window * 2 };
@@ -100,12 +104,19 @@ impl Debugger {
             watch.interest.instructions.insert(cpu.registers.cs_ip().plus(u16::MAX).linear());
             watch
         };
-        let is_last = |at: &Position, _: &Watch| (at.machine.cpu().instructions + 1 == cpu.instructions).then_some(());
+        let is_last =
+            |at: &Position, _: &Watch| (at.machine.cpu().instructions + 1 == cpu.instructions).then_some(());
         Ok(self.search_back(position.now(), watch, is_last, interrupt)?.ok().map(|(time, ())| time))
     }
 
     /// The times of the last `most` wanted states that steps from `position` reach, up to `end`.
-    fn steps(&self, mut position: Position, end: Time, most: usize, wanted: impl Fn(&Machine) -> bool) -> VecDeque<Time> {
+    fn steps(
+        &self,
+        mut position: Position,
+        end: Time,
+        most: usize,
+        wanted: impl Fn(&Machine) -> bool,
+    ) -> VecDeque<Time> {
         let (mut times, mut watch) = (VecDeque::new(), Watch::default());
         while position.now() < end {
             watch.waking = position.machine.cpu().is_halted();
@@ -157,7 +168,9 @@ impl Debugger {
         };
         let found = |position: &Position, watch: &Watch| {
             let catches = self.points.catches(&watch.hits, &position.machine, &self.symbols);
-            let catch = catches.into_iter().find(|catch| catch.landing != Landing::Handler || position.now() < origin);
+            let catch = catches
+                .into_iter()
+                .find(|catch| catch.landing != Landing::Handler || position.now() < origin);
             let arrives = || goal.as_ref().is_some_and(|goal| goal.is_met(position, watch, &self.symbols));
             catch.map(Reason::Caught).or_else(|| arrives().then_some(Reason::Arrived))
         };
@@ -169,7 +182,8 @@ impl Debugger {
             Err(start) => (start, Reason::StartOfHistory),
         };
         self.here = self.position_at(time)?;
-        if matches!(&reason, Reason::Caught(catch) if matches!(catch.landing, Landing::Before | Landing::Past)) {
+        if matches!(&reason, Reason::Caught(catch) if matches!(catch.landing, Landing::Before | Landing::Past))
+        {
             self.step_back(1, |_| true, &mut || false)?;
         }
         Ok(reason)

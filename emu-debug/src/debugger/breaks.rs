@@ -29,7 +29,11 @@ fn hardware(text: &str) -> Option<Result<(Trigger, &str)>> {
         "port" => (hex(number).and_then(|port| port.try_into().ok()).map(Trigger::Port), "FFFF"),
         _ => return None,
     };
-    Some(trigger.map(|it| (it, rest)).ok_or_else(|| Error::new(format!("{kind} needs a hex number up to {most}"))))
+    Some(
+        trigger
+            .map(|it| (it, rest))
+            .ok_or_else(|| Error::new(format!("{kind} needs a hex number up to {most}"))),
+    )
 }
 
 /// Adds a point, once all its names are known to mean something where it will fire.
@@ -85,7 +89,9 @@ fn chosen(call: &Call<'_>) -> Result<Vec<u32>> {
     let points = call.debugger.points();
     let number = |word: &str| {
         let number = word.parse().ok().filter(|number| points.contains_key(number));
-        number.ok_or_else(|| Error::new(format!("there is no point number {word}; info breakpoints lists them")))
+        number.ok_or_else(|| {
+            Error::new(format!("there is no point number {word}; info breakpoints lists them"))
+        })
     };
     match call.text {
         "" => Ok(points.keys().copied().collect()),

@@ -1,6 +1,8 @@
 //! The command language.
 
-use super::{Debugger, Error, Host, Motion, Result, breaks, examine, info, measure, moves, nearest, trace, writers};
+use super::{
+    Debugger, Error, Host, Motion, Result, breaks, examine, info, measure, moves, nearest, trace, writers,
+};
 use crate::symbols::Kind;
 
 const LONGEST_LINE: usize = 1000;
@@ -152,7 +154,8 @@ pub const COMMANDS: &[Command] = &[
 /// A comment starts with a `#` that begins a word outside double quotes.
 fn without_comment(line: &str) -> &str {
     let starts_comment = |&(at, _): &(usize, &str)| {
-        line[..at].chars().next_back().is_none_or(char::is_whitespace) && line[..at].matches('"').count() % 2 == 0
+        line[..at].chars().next_back().is_none_or(char::is_whitespace)
+            && line[..at].matches('"').count().is_multiple_of(2)
     };
     line.match_indices('#').find(starts_comment).map_or(line, |(at, _)| &line[..at])
 }
@@ -177,7 +180,8 @@ impl Debugger {
         if line.is_empty() {
             return Ok(Flow::Continue);
         }
-        let (name, text) = line.split_at(line.find(|c: char| c.is_whitespace() || c == '/').unwrap_or(line.len()));
+        let (name, text) =
+            line.split_at(line.find(|c: char| c.is_whitespace() || c == '/').unwrap_or(line.len()));
         let command = Command::named(name)?;
         let mut call = Call { debugger: self, host, text: text.trim(), command, flow: Flow::Continue };
         let is_required = !command.usage().split(' ').nth(1).unwrap_or("[").starts_with('[');
@@ -198,11 +202,15 @@ impl Debugger {
             Some(("info" | "i", _)) => (stem, info::SUBJECTS.to_vec()),
             Some(_) => {
                 let locals = self.symbols.locals_at(self.frame_registers(self.selected).cs_ip());
-                let globals = self.symbols.all().iter().filter(|it| it.address().is_some() && it.kind != Kind::Label);
+                let globals =
+                    self.symbols.all().iter().filter(|it| it.address().is_some() && it.kind != Kind::Label);
                 let names = locals.into_iter().chain(globals).map(|symbol| symbol.name.as_str());
                 // With no underscore typed, none is offered.
                 let is_linked = line[stem.len()..].starts_with('_');
-                (stem, names.map(|name| name.strip_prefix('_').filter(|_| !is_linked).unwrap_or(name)).collect())
+                (
+                    stem,
+                    names.map(|name| name.strip_prefix('_').filter(|_| !is_linked).unwrap_or(name)).collect(),
+                )
             }
         };
         let begun = line.get(stem.len()..).unwrap_or_default().trim_start().to_lowercase();

@@ -28,7 +28,10 @@ impl Style {
         let (word, rest) = split_word(text);
         let letters = word.trim_start_matches(|c: char| c.is_ascii_digit());
         let digits = &word[..word.len() - letters.len()];
-        let mut style = Self { count: (!digits.is_empty()).then(|| digits.parse().unwrap_or(u64::MAX)), ..Self::default() };
+        let mut style = Self {
+            count: (!digits.is_empty()).then(|| digits.parse().unwrap_or(u64::MAX)),
+            ..Self::default()
+        };
         for letter in letters.to_ascii_lowercase().chars() {
             match letter {
                 'b' => style.unit = Some(1),
@@ -162,7 +165,10 @@ pub fn disassemble(call: &mut Call<'_>) -> Result<()> {
         let inside = debugger.instructions(at).take(LONGEST_FUNCTION);
         inside.take_while(|code| code.at.linear().wrapping_sub(at.linear()) < function.length).count()
     });
-    call.print(debugger.disassembly(at, count.map(|count| count as usize).or(whole).unwrap_or(INSTRUCTIONS as usize)))
+    call.print(
+        debugger
+            .disassembly(at, count.map(|count| count as usize).or(whole).unwrap_or(INSTRUCTIONS as usize)),
+    )
 }
 
 pub fn backtrace(call: &mut Call<'_>) -> Result<()> {
@@ -190,13 +196,14 @@ pub fn list(call: &mut Call<'_>) -> Result<()> {
     let around = |(file, number): (&str, u32)| (file.to_owned(), number.saturating_sub(LISTED / 2).max(1));
     let at_address = |at: FarPtr| {
         let line = debugger.symbols.line_at(at).map(|line| around((line.file, line.number)));
-        line.ok_or_else(|| Error::new(format!("no source line is known for {}", label(Some(&debugger.symbols), at))))
+        line.ok_or_else(|| {
+            Error::new(format!("no source line is known for {}", label(Some(&debugger.symbols), at)))
+        })
     };
     let (file, first) = match (call.text, &debugger.listed, debugger.source_place(call.text)) {
         ("", Some(listed), _) => listed.clone(),
-        ("", None, _) => at_address(debugger.frame_registers(debugger.selected).cs_ip()).or_else(|error| {
-            debugger.place("main").and_then(at_address).or(Err(error))
-        })?,
+        ("", None, _) => at_address(debugger.frame_registers(debugger.selected).cs_ip())
+            .or_else(|error| debugger.place("main").and_then(at_address).or(Err(error)))?,
         (.., Some(place)) => around(place?),
         (text, ..) => at_address(debugger.place(text)?)?,
     };

@@ -35,7 +35,8 @@ impl LineGoal {
             return false;
         }
         let new = position.frames_beyond(&self.frames);
-        let is_same = symbols.line_at(at).is_some_and(|line| (line.file, line.number) == (&self.line.0, self.line.1));
+        let is_same =
+            symbols.line_at(at).is_some_and(|line| (line.file, line.number) == (&self.line.0, self.line.1));
         match new[..] {
             [] => !is_same || position.frames().len() != self.frames.len(),
             _ => self.enters_calls && !new.iter().any(Frame::is_hardware),
@@ -72,7 +73,8 @@ impl Debugger {
     /// What `motion` comes to here.
     pub(super) fn resolve(&self, motion: Motion) -> Result<Motion> {
         let has_line = self.symbols.line_at(self.machine().cpu().registers.cs_ip()).is_some();
-        let is_called_from_line = || self.frames().iter().any(|frame| self.symbols.line_at(frame.from).is_some());
+        let is_called_from_line =
+            || self.frames().iter().any(|frame| self.symbols.line_at(frame.from).is_some());
         Ok(match motion {
             Motion::Instructions(count) if count > MOST_STEPS => {
                 return Err(Error::new(format!("one command takes at most {MOST_STEPS} steps; use run-for")));
@@ -160,7 +162,8 @@ impl Trip<'_> {
     fn step(&mut self, until: Time) -> Step {
         let from = self.now();
         self.watch.waking = self.is_halted();
-        let until = if self.watch.waking { until.min(self.debugger.pause_after(from)) } else { from + INSTANT };
+        let until =
+            if self.watch.waking { until.min(self.debugger.pause_after(from)) } else { from + INSTANT };
         while self.now() < until && (self.is_halted() || !self.watch.waking) {
             self.slice(until)?;
         }
@@ -238,7 +241,9 @@ impl Trip<'_> {
             Heeds::Accesses => matches!(landing, Landing::Past | Landing::Handler),
             Heeds::Everything => true,
         };
-        if let Some(catch) = points.catches(hits, &here.machine, symbols).into_iter().find(|it| heeds(it.landing)) {
+        if let Some(catch) =
+            points.catches(hits, &here.machine, symbols).into_iter().find(|it| heeds(it.landing))
+        {
             return Err(Ok(Reason::Caught(catch)));
         }
         match stop {

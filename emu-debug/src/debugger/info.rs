@@ -49,11 +49,13 @@ fn symbols(debugger: &Debugger, part: &str) -> Vec<String> {
         counts.types,
         counts.lines
     );
-    let wanted = symbols.all().iter().filter(|it| it.kind != Kind::Label && it.name.to_lowercase().contains(&part));
+    let wanted =
+        symbols.all().iter().filter(|it| it.kind != Kind::Label && it.name.to_lowercase().contains(&part));
     let mut placed: Vec<_> = wanted.filter_map(|symbol| Some((symbol.address()?, symbol))).collect();
     placed.sort_by_key(|(at, _)| at.linear());
     let line = |(at, symbol): (_, &Symbol)| {
-        let ty = if symbol.ty.is_known() { format!("  {}", symbols.type_name(symbol.ty)) } else { String::new() };
+        let ty =
+            if symbol.ty.is_known() { format!("  {}", symbols.type_name(symbol.ty)) } else { String::new() };
         format!("{at}  {}{}{ty}", symbol.name, symbol.parameters)
     };
     [summary].into_iter().chain(placed.into_iter().map(line)).collect()
@@ -63,22 +65,37 @@ fn dos(debugger: &Debugger) -> Vec<String> {
     let (dos, memory) = (debugger.machine().dos(), &mut Peek(debugger.machine()));
     let mut lines = vec![format!("Date: {}", dos.date())];
     for program in dos.programs() {
-        lines.push(format!("Program: {}, PSP {:04X}, loaded at {:04X}", program.path, program.psp, program.load_segment));
+        lines.push(format!(
+            "Program: {}, PSP {:04X}, loaded at {:04X}",
+            program.path, program.psp, program.load_segment
+        ));
     }
     for block in dos.memory_blocks(memory) {
-        let owner = if block.owner == 0 { "free".into() } else { format!("owner {:04X} {}", block.owner, block.name.escape_debug()) };
-        let line = format!("Memory: {:04X}, {} bytes, {owner}", block.segment, 16 * u32::from(block.paragraphs));
+        let owner = if block.owner == 0 {
+            "free".into()
+        } else {
+            format!("owner {:04X} {}", block.owner, block.name.escape_debug())
+        };
+        let line =
+            format!("Memory: {:04X}, {} bytes, {owner}", block.segment, 16 * u32::from(block.paragraphs));
         lines.push(line.trim_end().to_owned());
     }
     let handles = dos.open_handles(memory).into_iter();
-    lines.extend(handles.map(|open| format!("Handle {}: {}, at byte {}", open.handle, open.name, open.position)));
+    lines.extend(
+        handles.map(|open| format!("Handle {}: {}, at byte {}", open.handle, open.name, open.position)),
+    );
     lines
 }
 
 fn fpu(debugger: &Debugger) -> Vec<String> {
     let fpu = &debugger.machine().cpu().fpu;
-    let words = format!("CW={:04X} SW={:04X} TW={:04X}", fpu.control_word(), fpu.status_word(), fpu.tag_word());
-    let stack = fpu.stack().into_iter().enumerate().filter_map(|(index, value)| Some(format!("ST{index} = {}", value?)));
+    let words =
+        format!("CW={:04X} SW={:04X} TW={:04X}", fpu.control_word(), fpu.status_word(), fpu.tag_word());
+    let stack = fpu
+        .stack()
+        .into_iter()
+        .enumerate()
+        .filter_map(|(index, value)| Some(format!("ST{index} = {}", value?)));
     [words].into_iter().chain(stack).collect()
 }
 
@@ -94,7 +111,10 @@ fn variables(debugger: &Debugger, parameters: bool) -> Vec<String> {
     debugger.with_scope(|scope| {
         let at = scope.registers.cs_ip();
         let all = if parameters { debugger.parameters(at) } else { scope.symbols.locals_at(at) };
-        all.into_iter().filter(|it| it.is_parameter == parameters).map(|symbol| variable(scope, symbol)).collect()
+        all.into_iter()
+            .filter(|it| it.is_parameter == parameters)
+            .map(|symbol| variable(scope, symbol))
+            .collect()
     })
 }
 

@@ -43,7 +43,8 @@ impl Debugger {
     /// The owner of the running code, and then of each caller.
     fn owners(&self, position: &Position) -> Vec<Owner> {
         let frames = position.frames();
-        let places = [position.machine.cpu().registers.cs_ip()].into_iter().chain(frames.iter().map(|it| it.from));
+        let places =
+            [position.machine.cpu().registers.cs_ip()].into_iter().chain(frames.iter().map(|it| it.from));
         places.enumerate().map(|(depth, at)| self.owner(at, &frames[depth..])).collect()
     }
 
@@ -62,7 +63,8 @@ fn percent(part: u64, whole: u64) -> String {
 
 pub fn profile(call: &mut Call<'_>) -> Result<()> {
     let (debugger, end) = (&*call.debugger, call.debugger.now());
-    let mut position = debugger.position_at(if call.text.is_empty() { Time::ZERO } else { end - call.time()? })?;
+    let mut position =
+        debugger.position_at(if call.text.is_empty() { Time::ZERO } else { end - call.time()? })?;
     let (whole, mut watch) = (end - position.now(), Watch::default());
     // For each: its own time, and its time with all that it calls.
     let mut times = BTreeMap::<Owner, [Time; 2]>::new();
@@ -89,7 +91,8 @@ pub fn profile(call: &mut Call<'_>) -> Result<()> {
         let [own_share, total_share] = [own, total].map(|time| percent(time.ticks(), whole.ticks()));
         format!("{own_share} {:>12} {total_share}  {}", own.to_string(), debugger.owner_name(owner))
     };
-    let heading = [format!("Emulated time by function, over {whole}:"), "  Self         Time  Total  Function".into()];
+    let heading =
+        [format!("Emulated time by function, over {whole}:"), "  Self         Time  Total  Function".into()];
     let lines: Vec<String> = heading.into_iter().chain(rows.into_iter().map(row)).collect();
     call.print(lines)
 }
@@ -111,7 +114,8 @@ pub fn coverage(call: &mut Call<'_>) -> Result<()> {
     let debugger = &*call.debugger;
     let (mut machine, _) = debugger.history.restore(Time::ZERO)?;
     let program = machine.dos().programs().last().map_or(0, |program| program.psp);
-    let top = machine.dos().memory_blocks(&mut Peek(&machine)).last().map_or(0, |it| it.segment + it.paragraphs);
+    let top =
+        machine.dos().memory_blocks(&mut Peek(&machine)).last().map_or(0, |it| it.segment + it.paragraphs);
     let mut covering = Covering(Interest { coverage: true, ..Interest::default() }, Coverage::default());
     debugger.replay_to_now(&mut machine, &mut covering, call.host, |_, _| Ok(()))?;
     let lines = match debugger.symbols.functions().next() {
@@ -123,15 +127,23 @@ pub fn coverage(call: &mut Call<'_>) -> Result<()> {
 
 fn by_function(debugger: &Debugger, coverage: &Coverage) -> Vec<String> {
     let functions = coverage.by_function(&debugger.symbols);
-    let (ran, length) = functions.iter().fold((0, 0), |sum, it| (sum.0 + u64::from(it.1), sum.1 + u64::from(it.0.length)));
+    let (ran, length) =
+        functions.iter().fold((0, 0), |sum, it| (sum.0 + u64::from(it.1), sum.1 + u64::from(it.0.length)));
     let entered = functions.iter().filter(|&&(_, ran)| ran > 0).count();
     let share = percent(ran, length);
-    let mut lines = vec![format!("{entered} of {} functions ran: {ran} of {length} bytes ({})", functions.len(), share.trim())];
+    let mut lines = vec![format!(
+        "{entered} of {} functions ran: {ran} of {length} bytes ({})",
+        functions.len(),
+        share.trim()
+    )];
     let source = |only_run: bool| {
-        let lines = debugger.symbols.lines().filter(|line| !only_run || coverage.contains(line.start.linear()));
+        let lines =
+            debugger.symbols.lines().filter(|line| !only_run || coverage.contains(line.start.linear()));
         lines.map(|line| (line.file, line.number)).collect::<BTreeSet<_>>().len()
     };
-    lines.extend((source(false) > 0).then(|| format!("{} of {} source lines ran", source(true), source(false))));
+    lines.extend(
+        (source(false) > 0).then(|| format!("{} of {} source lines ran", source(true), source(false))),
+    );
     lines.extend(functions.iter().map(|&(function, ran)| {
         let share = percent(ran.into(), function.length.into());
         format!("{share} {ran:>5} of {:<5}  {}", function.length, function.symbol.name)

@@ -28,8 +28,8 @@ use emu_machine::{Fault, Input, Machine};
 
 pub use self::commands::{COMMANDS, Command, Flow};
 use self::expression::Scope;
-pub use self::points::{Catch, Point, Trigger};
 use self::points::Points;
+pub use self::points::{Catch, Point, Trigger};
 use self::position::Position;
 use self::sources::Sources;
 use self::trace::Trace;
@@ -146,7 +146,12 @@ pub struct Debugger {
 
 impl Debugger {
     /// Stops `machine` where it is. `history` is its own, and `symbols` have been relocated.
-    pub fn new(mut machine: Machine, mut history: History, drives: Drives, symbols: Option<Symbols>) -> Result<Self> {
+    pub fn new(
+        mut machine: Machine,
+        mut history: History,
+        drives: Drives,
+        symbols: Option<Symbols>,
+    ) -> Result<Self> {
         let calls = CallStack::recover(&machine);
         history.keep(&mut machine, Some(&calls))?;
         Ok(Self {
@@ -173,6 +178,11 @@ impl Debugger {
 
     pub fn machine(&self) -> &Machine {
         &self.here.machine
+    }
+
+    /// The last frame that the monitor drew.
+    pub fn frame(&mut self) -> &emu_machine::Frame {
+        self.here.machine.frame()
     }
 
     pub fn history(&self) -> &History {
@@ -234,7 +244,8 @@ impl Debugger {
 fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     const SIMILAR: f64 = 0.75;
     let typed = typed.to_lowercase();
-    let mut scored: Vec<_> = names.map(|name| (strsim::jaro_winkler(&name.to_lowercase(), &typed), name)).collect();
+    let mut scored: Vec<_> =
+        names.map(|name| (strsim::jaro_winkler(&name.to_lowercase(), &typed), name)).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     scored.into_iter().filter(|&(score, _)| score >= SIMILAR).map(|(_, name)| name).take(3).collect()
 }

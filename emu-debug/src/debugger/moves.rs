@@ -20,7 +20,8 @@ impl Call<'_> {
         let mut reason = Reason::Arrived;
         for _ in 0..times {
             reason = go(self.debugger, motion, self.host)?;
-            let goes_on = reason == Reason::Arrived || motion == Motion::Continue && matches!(reason, Reason::Caught(_));
+            let goes_on = reason == Reason::Arrived
+                || motion == Motion::Continue && matches!(reason, Reason::Caught(_));
             if !goes_on || self.host.is_interrupted() {
                 break;
             }

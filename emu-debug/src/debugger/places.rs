@@ -31,7 +31,9 @@ impl Debugger {
         let known = files.iter().find(|known| base_name(known).eq_ignore_ascii_case(base_name(file.trim())));
         Some(known.map(|known| (known.as_str(), number)).ok_or_else(|| match files {
             [] => Error::new("the symbols have no source lines; compile and link with /v"),
-            _ => Error::unknown("source file", file, &nearest(file, files.iter().map(|file| base_name(file)))),
+            _ => {
+                Error::unknown("source file", file, &nearest(file, files.iter().map(|file| base_name(file))))
+            }
         }))
     }
 
@@ -59,9 +61,9 @@ impl Debugger {
         };
         match expr {
             Expr::Name(_) if exact.is_none() => Ok(vec![self.symbols.after_prologue(at)]),
-            Expr::Number(_) if exact.is_none() => {
-                Err(Error::new(format!("{text} is not a place; write SEG:OFF, or *{text} for a linear address")))
-            }
+            Expr::Number(_) if exact.is_none() => Err(Error::new(format!(
+                "{text} is not a place; write SEG:OFF, or *{text} for a linear address"
+            ))),
             _ => Ok(vec![at]),
         }
     }
@@ -75,13 +77,16 @@ impl Debugger {
             if matches!(term, Term::Register(_) | Term::Variable(_, Some(_))) {
                 return Err(Error::new(format!("{name} is in a register; only memory can be watched")));
             }
-            let (at, size) = scope.storage(term).map_or_else(|| scope.address(&expr).map(|at| (at, 1)), Ok)?;
+            let (at, size) =
+                scope.storage(term).map_or_else(|| scope.address(&expr).map(|at| (at, 1)), Ok)?;
             let term = scope.storage(term).map_or(Term::Cell(at, super::expression::Integer::BYTE), |_| term);
             let bytes = match rest.trim_start_matches(',') {
                 "" => size,
                 count => (scope.integer(&Expr::parse(count)?)?.try_into().ok())
                     .filter(|count| (1..=LARGEST_WATCH).contains(count))
-                    .ok_or_else(|| Error::new(format!("the length must be from 1 to {LARGEST_WATCH} bytes")))?,
+                    .ok_or_else(|| {
+                        Error::new(format!("the length must be from 1 to {LARGEST_WATCH} bytes"))
+                    })?,
             };
             let start = self.machine().ram().physical(at.linear());
             let physical = start..start + bytes.min(LARGEST_WATCH);

@@ -7,9 +7,9 @@ use std::ops::Range;
 use emu_core::{Event, FarPtr, Source, Time};
 use emu_machine::Machine;
 
+use super::Debugger;
 use super::expression::{Expr, Scope, Term};
 use super::position::{Hit, Watch};
-use super::Debugger;
 use crate::code::{Code, Peek, label, locate};
 use crate::services::Service;
 use crate::symbols::Symbols;
@@ -39,9 +39,10 @@ impl Trigger {
                 address < range.end && range.start < address + size.bytes()
             }
             (&Self::Interrupt(wanted), Event::Interrupt { vector, .. }) => vector == wanted,
-            (Self::Port(wanted), Event::PortRead { port, size, .. } | Event::PortWrite { port, size, .. }) => {
-                u32::from(wanted.wrapping_sub(port)) < size.bytes()
-            }
+            (
+                Self::Port(wanted),
+                Event::PortRead { port, size, .. } | Event::PortWrite { port, size, .. },
+            ) => u32::from(wanted.wrapping_sub(port)) < size.bytes(),
             _ => false,
         }
     }
@@ -84,7 +85,16 @@ impl Point {
             Trigger::Interrupt(vector) => format!("INT {vector:02X}h"),
             Trigger::Port(port) => format!("port {port:X}h"),
         };
-        Self { trigger, is_enabled: true, hits: 0, place, condition: None, log: None, term: None, is_temporary: false }
+        Self {
+            trigger,
+            is_enabled: true,
+            hits: 0,
+            place,
+            condition: None,
+            log: None,
+            term: None,
+            is_temporary: false,
+        }
     }
 
     pub(super) fn kind(&self) -> &'static str {
@@ -121,7 +131,10 @@ impl Point {
             }
             _ => (0, 0),
         };
-        let extras = [("$old", watched(before).unwrap_or(old.into())), ("$value", watched(now).unwrap_or(value.into()))];
+        let extras = [
+            ("$old", watched(before).unwrap_or(old.into())),
+            ("$value", watched(now).unwrap_or(value.into())),
+        ];
         let now = Scope { extras: &extras, ..now };
         match self.condition.as_ref().map(|(_, condition)| now.holds(condition)) {
             Some(Ok(false)) => return None,
@@ -132,7 +145,13 @@ impl Point {
         let by = || format!("by {}", label(Some(symbols), hit.registers.cs_ip()));
         let event = match hit.event {
             Event::Write { .. } => {
-                format!("{} = {}, was {}, written {}", self.place, shown(now, value), shown(before, old), by())
+                format!(
+                    "{} = {}, was {}, written {}",
+                    self.place,
+                    shown(now, value),
+                    shown(before, old),
+                    by()
+                )
             }
             Event::Read { .. } => format!("{} = {}, read {}", self.place, shown(now, value), by()),
             Event::PortRead { port, value, .. } => format!("{value:02X}h from port {port:X}h"),
@@ -145,7 +164,10 @@ impl Point {
             _ => String::new(),
         };
         let logged = self.log.iter().flatten().map(|(text, expr)| {
-            format!("{text} = {}", now.evaluate(expr).map_or_else(|error| format!("<{error}>"), |term| now.format(term)))
+            format!(
+                "{text} = {}",
+                now.evaluate(expr).map_or_else(|error| format!("<{error}>"), |term| now.format(term))
+            )
         });
         let parts: Vec<String> = [event].into_iter().chain(logged).filter(|part| !part.is_empty()).collect();
         Some((hit, parts.join(", ")))
@@ -238,10 +260,15 @@ impl Points {
                 Event::Interrupt { source: Source::Hardware | Source::Exception, .. } => Landing::Handler,
                 _ => Landing::Before,
             };
-            let text = format!("{} {number}{}{event}", point.kind(), if event.is_empty() { "" } else { ": " });
+            let text =
+                format!("{} {number}{}{event}", point.kind(), if event.is_empty() { "" } else { ": " });
             Some(Catch { number, trigger: point.trigger.clone(), text, landing })
         };
-        self.all.iter().filter(|(_, point)| !hits.is_empty() && point.log.is_none()).filter_map(catch).collect()
+        self.all
+            .iter()
+            .filter(|(_, point)| !hits.is_empty() && point.log.is_none())
+            .filter_map(catch)
+            .collect()
     }
 
     /// The lines that `hits` make the log points print.

@@ -37,7 +37,8 @@ impl Position {
     /// The frames that are not among `known`, outermost first.
     pub fn frames_beyond(&self, known: &[Frame]) -> Vec<Frame> {
         // Both lists run from the latest to the earliest.
-        let is_new = |frame: &Frame| known.binary_search_by(|known| frame.entered.cmp(&known.entered)).is_err();
+        let is_new =
+            |frame: &Frame| known.binary_search_by(|known| frame.entered.cmp(&known.entered)).is_err();
         self.frames().into_iter().rev().filter(is_new).collect()
     }
 
@@ -126,7 +127,8 @@ impl Observer for Watcher<'_> {
                 false
             }
             Event::Instruction { .. } => {
-                std::mem::replace(&mut watch.reported, moment.now) != moment.now && !self.calls.is_resuming(moment)
+                std::mem::replace(&mut watch.reported, moment.now) != moment.now
+                    && !self.calls.is_resuming(moment)
             }
             Event::Read { .. } | Event::Write { .. } => true,
             Event::PortRead { port, size, .. } | Event::PortWrite { port, size, .. } => {

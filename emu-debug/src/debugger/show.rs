@@ -27,8 +27,10 @@ impl Debugger {
         });
         let segments = [Seg::Ds, Seg::Es, Seg::Fs, Seg::Gs, Seg::Ss, Seg::Cs].into_iter();
         let segments = segments.filter(|&seg| !matches!(seg, Seg::Fs | Seg::Gs) || r.segment(seg) != 0);
-        let mut rest: Vec<_> = segments.map(|seg| format!("{}={:04X}", SEGMENTS[seg as usize], r.segment(seg))).collect();
-        let set: Vec<&str> = FLAGS.iter().filter(|&&(_, mask)| r.flags.get(mask)).map(|&(name, _)| name).collect();
+        let mut rest: Vec<_> =
+            segments.map(|seg| format!("{}={:04X}", SEGMENTS[seg as usize], r.segment(seg))).collect();
+        let set: Vec<&str> =
+            FLAGS.iter().filter(|&&(_, mask)| r.flags.get(mask)).map(|&(name, _)| name).collect();
         rest.push(format!("IP={:04X} FLAGS={:04X} [{}]", r.ip, r.flags.bits() & 0xFFFF, set.join(" ")));
         vec![general.join(" ").to_uppercase(), rest.join(" ").to_uppercase()]
     }
@@ -37,7 +39,8 @@ impl Debugger {
     pub fn backtrace(&self) -> Vec<String> {
         let (inner, frames) = (self.machine().cpu().registers, self.frames());
         backtrace_with(inner.cs_ip(), &frames, |number, at| {
-            let registers = number.checked_sub(1).map_or(inner, |index| frames[index].caller_registers(inner));
+            let registers =
+                number.checked_sub(1).map_or(inner, |index| frames[index].caller_registers(inner));
             let arguments = self.with_registers(&registers, |scope| {
                 let shown = |parameter: &Symbol| {
                     let text = variable(scope, parameter);
@@ -54,7 +57,11 @@ impl Debugger {
     /// Those of the function at `at`, once it has a frame to find them by.
     pub(super) fn parameters(&self, at: FarPtr) -> Vec<&Symbol> {
         let body = self.symbols.function_at(at).map(|function| self.symbols.after_prologue(function.start));
-        if body.is_some_and(|body| at.linear() < body.linear()) { Vec::new() } else { self.symbols.parameters_at(at) }
+        if body.is_some_and(|body| at.linear() < body.linear()) {
+            Vec::new()
+        } else {
+            self.symbols.parameters_at(at)
+        }
     }
 
     /// `count` instructions from `at`, with the names and source lines that start among them. The current one is
@@ -67,7 +74,8 @@ impl Debugger {
             let line = self.symbols.line_at(code.at).filter(|line| line.start.linear() == code.at.linear());
             lines.extend(line.map(|line| {
                 let text = self.source(line.file, line.number..line.number + 1);
-                text.concat() + &if text.is_empty() { format!("{}:{}", line.file, line.number) } else { String::new() }
+                text.concat()
+                    + &if text.is_empty() { format!("{}:{}", line.file, line.number) } else { String::new() }
             }));
             lines.push(self.instruction(&code));
         }
@@ -104,7 +112,8 @@ impl Debugger {
         Peek(self.machine()).read_bytes(at, &mut bytes);
         let row = |(index, bytes): (usize, &[u8])| {
             let hex: Vec<String> = bytes.iter().map(|byte| format!("{byte:02X}")).collect();
-            let shown = |&byte: &u8| if byte.is_ascii_graphic() || byte == b' ' { char::from(byte) } else { '.' };
+            let shown =
+                |&byte: &u8| if byte.is_ascii_graphic() || byte == b' ' { char::from(byte) } else { '.' };
             let text: String = bytes.iter().map(shown).collect();
             format!("{}  {:<47}  {text}", at.plus((index * ROW) as u16), hex.join(" "))
         };
@@ -130,10 +139,13 @@ impl Debugger {
         let mut place = locate(symbols, at);
         if in_rom(machine, at) {
             let caller = self.frames().into_iter().find(|frame| !in_rom(machine, frame.from));
-            place += &caller.map_or(String::new(), |frame| format!(" in ROM, entered from {}", label(symbols, frame.from)));
+            place += &caller.map_or(String::new(), |frame| {
+                format!(" in ROM, entered from {}", label(symbols, frame.from))
+            });
         }
         let halted = if machine.cpu().is_halted() { ", halted" } else { "" };
-        let mut lines: Vec<String> = why.into_iter().chain([format!("{place}{halted} [{}]", self.now())]).collect();
+        let mut lines: Vec<String> =
+            why.into_iter().chain([format!("{place}{halted} [{}]", self.now())]).collect();
         lines.extend(self.source_at(at));
         let service = self.foresee_service().map_or(String::new(), |text| format!("  ; {text}"));
         lines.push(self.instruction(&Code::read(machine, at)) + &service);

@@ -39,12 +39,16 @@ impl Sources {
 
 /// The nearest file of this name, in any case.
 fn find<'a>(drives: &'a Drives, name: &str) -> Option<&'a Entry> {
-    let mut folders: VecDeque<&Entry> = drives.mounted().filter_map(|drive| drives.entry(&DosPath::root(drive))).collect();
+    let mut folders: VecDeque<&Entry> =
+        drives.mounted().filter_map(|drive| drives.entry(&DosPath::root(drive))).collect();
     for _ in 0..MOST_FOLDERS {
         for (short, entry) in folders.pop_front()?.children() {
             if entry.host.is_directory {
                 folders.push_back(entry);
-            } else if [&entry.host.name, &short.to_string()].iter().any(|known| known.eq_ignore_ascii_case(name)) {
+            } else if [&entry.host.name, &short.to_string()]
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(name))
+            {
                 return Some(entry);
             }
         }

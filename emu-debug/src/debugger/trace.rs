@@ -100,7 +100,9 @@ impl Tracer<'_> {
         self.trace.size += self.text.len();
         if self.trace.size > LARGEST_FILE {
             let (path, limit) = (&self.trace.path, LARGEST_FILE >> 20);
-            return Err(Error::new(format!("{path} has reached the limit of {limit} MB, so the trace has ended")));
+            return Err(Error::new(format!(
+                "{path} has reached the limit of {limit} MB, so the trace has ended"
+            )));
         }
         host.write_file(&self.trace.path, &std::mem::take(&mut self.text), true)
     }
@@ -128,7 +130,13 @@ impl Observer for Tracer<'_> {
                 if let Some(service) = Service::new(vector, moment.registers, &mut RamView(moment.ram)) {
                     self.write_open();
                     self.trace.open.drain(..self.trace.open.len().saturating_sub(MOST_OPEN));
-                    self.trace.open.push(Open { service, from, returns_to, time: moment.now, is_written: false });
+                    self.trace.open.push(Open {
+                        service,
+                        from,
+                        returns_to,
+                        time: moment.now,
+                        is_written: false,
+                    });
                 }
             }
             Event::Return { target } => {
@@ -182,7 +190,9 @@ pub fn trace(call: &mut Call<'_>) -> Result<()> {
     let path = unquote(path.trim()).to_owned();
     call.host.write_file(&path, "", false)?;
     // The services so far are few enough to be worth having.
-    let reached = if detail == Detail::Services { call.debugger.history.start() } else { call.debugger.now() };
-    call.debugger.trace = Some(Trace { path, detail, reached, size: 0, open: Vec::new(), polls: BTreeMap::new() });
+    let reached =
+        if detail == Detail::Services { call.debugger.history.start() } else { call.debugger.now() };
+    call.debugger.trace =
+        Some(Trace { path, detail, reached, size: 0, open: Vec::new(), polls: BTreeMap::new() });
     call.debugger.extend_trace(call.host, false)
 }

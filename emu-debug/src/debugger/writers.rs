@@ -15,7 +15,13 @@ const MOST_COPIES: usize = 3;
 
 impl Debugger {
     /// The program's last write to `target`, from about `since` until `end`.
-    pub fn last_writer(&self, target: &Target, since: Time, mut end: Time, host: &mut dyn Host) -> Result<Option<Write>> {
+    pub fn last_writer(
+        &self,
+        target: &Target,
+        since: Time,
+        mut end: Time,
+        host: &mut dyn Host,
+    ) -> Result<Option<Write>> {
         while end > since.max(self.history.start()) {
             check_interrupt(host)?;
             let before = end - INSTANT;
@@ -35,7 +41,12 @@ impl Debugger {
 
     fn describe_write(&self, what: &str, write: &Write) -> Vec<String> {
         let symbols = Some(&self.symbols);
-        let heading = format!("{what} at {} by {}: {}", write.time, label(symbols, write.code.at), write.code.text(symbols));
+        let heading = format!(
+            "{what} at {} by {}: {}",
+            write.time,
+            label(symbols, write.code.at),
+            write.code.text(symbols)
+        );
         [heading].into_iter().chain(self.source_at(write.code.at)).chain(write.backtrace(symbols)).collect()
     }
 }
@@ -45,11 +56,15 @@ fn report(call: &mut Call<'_>, what: &str, mut write: Write) -> Result<()> {
     call.print(call.debugger.describe_write(what, &write))?;
     for _ in 0..MOST_COPIES {
         let (debugger, Some(source)) = (&*call.debugger, write.copied_from) else { break };
-        let (start, name) = (debugger.machine().ram().physical(source.linear()), label(Some(&debugger.symbols), source));
+        let (start, name) =
+            (debugger.machine().ram().physical(source.linear()), label(Some(&debugger.symbols), source));
         let target = Target::Memory(start..start + 1);
-        let Some(earlier) = debugger.last_writer(&target, write.time - COPY_REACH, write.time, call.host)? else {
+        let Some(earlier) = debugger.last_writer(&target, write.time - COPY_REACH, write.time, call.host)?
+        else {
             let time = write.time;
-            return call.print([format!("It is a copy of {name}. To follow that: goto {time}, then who-wrote {source}")]);
+            return call.print([format!(
+                "It is a copy of {name}. To follow that: goto {time}, then who-wrote {source}"
+            )]);
         };
         call.print(debugger.describe_write(&format!("It is a copy of {name}, which was written"), &earlier))?;
         write = earlier;
@@ -58,12 +73,16 @@ fn report(call: &mut Call<'_>, what: &str, mut write: Write) -> Result<()> {
 }
 
 pub fn who_drew(call: &mut Call<'_>) -> Result<()> {
-    let words: Vec<&str> = call.text.split(|c: char| c.is_whitespace() || c == ',').filter(|it| !it.is_empty()).collect();
+    let words: Vec<&str> =
+        call.text.split(|c: char| c.is_whitespace() || c == ',').filter(|it| !it.is_empty()).collect();
     let [x, y] = words[..] else { return Err(call.misuse()) };
     let (x, y, debugger) = (call.count(x, 0)? as usize, call.count(y, 0)? as usize, &*call.debugger);
     let picture = debugger.machine().screenshot();
     let target = Target::pixel(debugger.machine(), x, y).ok_or_else(|| {
-        Error::new(format!("{x}, {y} is off the screen, which has {}x{} pixels", picture.width, picture.height))
+        Error::new(format!(
+            "{x}, {y} is off the screen, which has {}x{} pixels",
+            picture.width, picture.height
+        ))
     })?;
     let colour = picture.pixels.get(y * picture.width + x).copied().unwrap_or_default();
     let pixel = format!("Pixel {x}, {y} (colour {colour})");
@@ -77,14 +96,15 @@ pub fn who_wrote(call: &mut Call<'_>) -> Result<()> {
     let debugger = &*call.debugger;
     let (region, now) = (debugger.region(call.text)?, debugger.now());
     let (name, bytes) = (region.name, region.physical);
-    let is_here = |edit: &Edit| {
-        matches!(edit, Edit::Memory(start, new) if *start < bytes.end && bytes.start < start + new.len() as u32)
-    };
-    let set = debugger.history.edits().iter().rfind(|(time, edit)| *time <= now && is_here(edit)).map(|it| it.0);
+    let is_here = |edit: &Edit| matches!(edit, Edit::Memory(start, new) if *start < bytes.end && bytes.start < start + new.len() as u32);
+    let set =
+        debugger.history.edits().iter().rfind(|(time, edit)| *time <= now && is_here(edit)).map(|it| it.0);
     let write = debugger.last_writer(&Target::Memory(bytes), set.unwrap_or_default(), now, call.host)?;
     match (write.filter(|write| Some(write.time) > set), set) {
         (Some(write), _) => report(call, &format!("{name} was written"), write),
         (None, Some(time)) => call.print([format!("{name} was set in the debugger at {time}.")]),
-        (None, None) => call.print([format!("{name} has not been written since {}.", debugger.history.start())]),
+        (None, None) => {
+            call.print([format!("{name} has not been written since {}.", debugger.history.start())])
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! `ibidem debug`.
 
+mod options;
 mod plain;
 mod symbols;
 
@@ -11,11 +12,12 @@ use emu_debug::debugger::{Debugger, Flow, Host, Reason};
 use emu_debug::history::History;
 use emu_dos::Drives;
 
+pub use self::options::DebugOptions;
+use self::options::Order;
 use self::plain::Plain;
-use crate::cli::DebugOptions;
 use crate::files::{Folder, read_text};
 use crate::game::Game;
-use crate::session;
+use crate::{session, states};
 
 /// The exit code after a command has failed.
 const COMMAND_FAILED: u8 = 1;
@@ -26,37 +28,49 @@ const LONGEST_LINE: u64 = 1 << 16;
 type Line = (String, String);
 
 pub fn debug(options: &DebugOptions) -> Result<u8> {
-    let game = Game::new(options.program.as_deref(), &options.machine.mount)?;
-    let mut lines = options.command_file.as_deref().map_or(Ok(Vec::new()), read_commands)?;
-    lines.extend(options.commands.iter().map(|command| (String::new(), command.clone())));
-    let mut debugger = open(&game, options)?;
+    let batch: Vec<Vec<Line>> = options.batch.0.iter().map(read_commands).collect::<Result<_>>()?;
+    let (mut debugger, game) = open(options)?;
     let mut host = Plain::new()?;
-    if options.command_file.is_some() || !lines.is_empty() {
-        return run_lines(&mut debugger, &mut host, lines.into_iter().map(Ok));
-    }
-    debugger.describe_stop(&Reason::Arrived).iter().for_each(|line| host.print(line));
-    run_lines(&mut debugger, &mut host, std::iter::from_fn(|| prompt().transpose()))
+    let code = if batch.is_empty() {
+        debugger.describe_stop(&Reason::Arrived).iter().for_each(|line| host.print(line));
+        run_lines(&mut debugger, &mut host, std::iter::from_fn(|| prompt().transpose()))
+    } else {
+        run_lines(&mut debugger, &mut host, batch.into_iter().flatten().map(Ok))
+    };
+    options.save_state.iter().try_for_each(|path| states::save(path, &game, debugger.machine(), None))?;
+    code
 }
 
 /// The program, stopped at its start.
-fn open(game: &Game, options: &DebugOptions) -> Result<Debugger> {
+fn open(options: &DebugOptions) -> Result<(Debugger, Game)> {
+    let mut game = Game::new(options.program.as_deref(), &options.machine.mount)?;
     let script = options.input.as_deref().map(session::read_script).transpose()?.unwrap_or_default();
-    let machine = session::power_on(game, &session::setup(game, &options.machine)?, &script)?;
-    let symbols = symbols::load(game, options.symbols.as_deref(), &machine)?;
+    let setup = session::setup(&game, &options.machine, &script)?;
+    let machine =
+        states::Start::new(&mut game, &options.machine, &setup, &script, options.load_state.as_deref())?
+            .machine;
+    let symbols = symbols::load(&game, options.symbols.as_deref(), &machine)?;
     let history = History::new(&machine)?;
     let mut debugger = Debugger::new(machine, history, game.drives.clone(), symbols)?;
     let beside_symbols = options.symbols.as_deref().and_then(|file| file.canonicalize().ok());
-    if let Some(folder) = beside_symbols.as_deref().and_then(Path::parent).and_then(|it| Folder::open(it).ok()) {
+    if let Some(folder) =
+        beside_symbols.as_deref().and_then(Path::parent).and_then(|it| Folder::open(it).ok())
+    {
         debugger.add_sources(Drives::new(folder));
     }
     for path in options.source.iter().rev() {
-        let folder = Folder::open(path).with_context(|| format!("cannot read the folder {}", path.display()))?;
+        let folder =
+            Folder::open(path).with_context(|| format!("cannot read the folder {}", path.display()))?;
         debugger.add_sources(Drives::new(folder));
     }
-    Ok(debugger)
+    Ok((debugger, game))
 }
 
-fn read_commands(path: &Path) -> Result<Vec<Line>> {
+fn read_commands(order: &Order) -> Result<Vec<Line>> {
+    let path = match order {
+        Order::Command(command) => return Ok(vec![(String::new(), command.clone())]),
+        Order::File(path) => path,
+    };
     let text = read_text(path)?.replace("\r\n", "\n");
     let line = |(number, line): (usize, &str)| (format!("{}:{number}: ", path.display()), line.to_owned());
     Ok((1..).zip(text.split(['\n', '\r'])).map(line).collect())
@@ -73,7 +87,11 @@ fn prompt() -> Result<Option<Line>> {
 }
 
 /// Carries out every line, whether or not an earlier one failed, and gives the exit code.
-fn run_lines(debugger: &mut Debugger, host: &mut Plain, lines: impl Iterator<Item = Result<Line>>) -> Result<u8> {
+fn run_lines(
+    debugger: &mut Debugger,
+    host: &mut Plain,
+    lines: impl Iterator<Item = Result<Line>>,
+) -> Result<u8> {
     let mut code = 0;
     for line in lines {
         let (origin, command) = line?;

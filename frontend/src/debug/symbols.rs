@@ -35,7 +35,9 @@ pub fn load(game: &Game, file: Option<&Path>, machine: &Machine) -> Result<Optio
             Executable::Com => symbols.relocate(program.psp),
             Executable::Exe(exe) => {
                 if symbols.entry().is_some_and(|entry| entry.linear() != exe.entry.linear()) {
-                    tracing::warn!("{name} has another entry point than the program, so it may be from another build");
+                    tracing::warn!(
+                        "{name} has another entry point than the program, so it may be from another build"
+                    );
                 }
                 symbols.relocate(program.load_segment);
             }
@@ -60,7 +62,9 @@ fn program(game: &Game, machine: &Machine) -> Option<(Program, Executable)> {
     while ahead.now() < machine.now() + LOOK_AHEAD
         && ahead.run_until(ahead.now() + STEP, &game.drives, None) == Stop::Deadline
     {
-        let Some(found) = running(&ahead).filter(|(program, _)| last.as_ref() != Some(program)) else { continue };
+        let Some(found) = running(&ahead).filter(|(program, _)| last.as_ref() != Some(program)) else {
+            continue;
+        };
         if game.symbols_of(&found.0.path).next().is_some() {
             return Some(found);
         }

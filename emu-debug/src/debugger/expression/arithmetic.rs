@@ -75,7 +75,8 @@ impl Scope<'_> {
             register.set(&mut registers, fit(register.bits())? as u32);
             return Ok(Edit::Registers(registers.into()));
         }
-        let (at, size) = self.storage(target).ok_or_else(|| Error::new("only a register or memory can be set"))?;
+        let (at, size) =
+            self.storage(target).ok_or_else(|| Error::new("only a register or memory can be set"))?;
         // Fails for an array or a struct.
         self.number(target)?;
         let real = self.real(source).unwrap_or(number as f64);

@@ -6,8 +6,8 @@ pub mod register;
 
 use emu_core::{FarPtr, Registers, Seg};
 
-pub use self::parse::{Expr, hex};
 use self::parse::TypeName;
+pub use self::parse::{Expr, hex};
 pub use self::register::Register;
 use super::{Error, Result};
 use crate::code::label;
@@ -99,7 +99,9 @@ impl Scope<'_> {
                 Term::Pointer(at, Pointee::Typed(ty)) => {
                     Term::Variable(self.inspector().member(Value::at(ty, at), name)?, None)
                 }
-                _ => return Err(Error::new(format!("what comes before {name} is not known to have members"))),
+                _ => {
+                    return Err(Error::new(format!("what comes before {name} is not known to have members")));
+                }
             },
             Expr::Index(array, index) => {
                 let bytes = || self.address(array).map(|at| (at, Pointee::Integer(Integer::BYTE)));
@@ -218,9 +220,12 @@ impl Scope<'_> {
         if let Some(symbol) = self.symbol(name) {
             return self.variable(symbol);
         }
-        let extra = self.extras.iter().find(|&&(known, _)| known == name).map(|&(_, number)| Term::Number(number));
+        let extra =
+            self.extras.iter().find(|&&(known, _)| known == name).map(|&(_, number)| Term::Number(number));
         extra.or(Register::named(name).map(Term::Register)).ok_or_else(|| match self.symbols.all() {
-            [] => Error::new(format!("there is no register {name}, and no symbols; give a map with --symbols")),
+            [] => {
+                Error::new(format!("there is no register {name}, and no symbols; give a map with --symbols"))
+            }
             _ => Error::unknown("symbol", name, &self.symbols.nearest(name, Some(self.registers.cs_ip()))),
         })
     }
@@ -243,7 +248,8 @@ impl Scope<'_> {
         if let Expr::Binary(operator @ ("+" | "-"), left, right) = expr
             && self.evaluate(left).map_or(true, |left| self.pointer(left).is_none())
         {
-            let distance = if *operator == "+" { self.offset(right)? } else { self.offset(right)?.wrapping_neg() };
+            let distance =
+                if *operator == "+" { self.offset(right)? } else { self.offset(right)?.wrapping_neg() };
             return Ok(self.address_in(left, segment)?.plus(distance as u16));
         }
         let term = self.evaluate(expr)?;
@@ -252,7 +258,9 @@ impl Scope<'_> {
         }
         let segment = if let Term::Register(register) = term { Some(register.home()) } else { segment };
         match (self.number(term)?, segment) {
-            (offset @ ..=0xFFFF, Some(segment)) => Ok(FarPtr::new(self.registers.segment(segment), offset as u16)),
+            (offset @ ..=0xFFFF, Some(segment)) => {
+                Ok(FarPtr::new(self.registers.segment(segment), offset as u16))
+            }
             (linear @ 0..=0xF_FFFF, _) => Ok(FarPtr::new((linear >> 4) as u16 & 0xF000, linear as u16)),
             (linear @ 0..=LAST_ADDRESS, _) => Ok(FarPtr::new(0xFFFF, (linear - 0xF_FFF0) as u16)),
             (number, _) => Err(Error::new(format!("{number} is not an address; write SEG:OFF in hex"))),

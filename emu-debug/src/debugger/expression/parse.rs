@@ -57,7 +57,9 @@ impl Expr {
     pub fn parse(text: &str) -> Result<Self> {
         match Self::parse_start(text)? {
             (expr, "") => Ok(expr),
-            (_, rest) if rest.starts_with('=') => Err(Error::new("write == to compare, or use set to change a value")),
+            (_, rest) if rest.starts_with('=') => {
+                Err(Error::new("write == to compare, or use set to change a value"))
+            }
             (_, rest) => Err(Error::new(format!("cannot understand \"{rest}\" in \"{text}\""))),
         }
     }
@@ -102,8 +104,10 @@ fn is_name_part(c: char) -> bool {
 }
 
 fn integer_type(words: &[&str]) -> Integer {
-    let has = |names: &[&str]| words.iter().any(|word| names.iter().any(|name| name.eq_ignore_ascii_case(word)));
-    let size = [(1, ["char", "byte"]), (4, ["long", "dword"])].iter().find(|(_, names)| has(names)).map(|it| it.0);
+    let has =
+        |names: &[&str]| words.iter().any(|word| names.iter().any(|name| name.eq_ignore_ascii_case(word)));
+    let size =
+        [(1, ["char", "byte"]), (4, ["long", "dword"])].iter().find(|(_, names)| has(names)).map(|it| it.0);
     Integer { size: size.unwrap_or(2), signed: !has(&["unsigned", "byte", "word", "dword"]) }
 }
 
@@ -184,7 +188,9 @@ impl<'a> Parser<'a> {
         let words: Vec<&str> = pointee.unwrap_or(inside).split_whitespace().collect();
         let name = match words.iter().filter(|word| !TYPE_WORDS.contains(word)).collect::<Vec<_>>()[..] {
             [] if !words.is_empty() => TypeName::Integer(integer_type(&words)),
-            [name] if pointee.is_some() && name.chars().all(is_name_part) => TypeName::Named(name.to_string()),
+            [name] if pointee.is_some() && name.chars().all(is_name_part) => {
+                TypeName::Named(name.to_string())
+            }
             _ => return None,
         };
         self.take(inside.len() + 2);
@@ -228,7 +234,8 @@ impl<'a> Parser<'a> {
             return self.far(word);
         }
         let is_size = ["byte", "word", "dword"].iter().any(|size| size.eq_ignore_ascii_case(word));
-        if is_size && self.rest.starts_with(|c| c == '[' || is_name_part(c)) && !self.rest.starts_with("if ") {
+        if is_size && self.rest.starts_with(|c| c == '[' || is_name_part(c)) && !self.rest.starts_with("if ")
+        {
             self.eat("ptr ");
             let place = match self.unary()? {
                 Expr::Load(_, place) => place,
