@@ -44,6 +44,18 @@ pub struct Cpu {
     pub(crate) system: System,
 }
 
+/// All of a CPU's state but its clock and its count, for telling that it has come full circle.
+#[derive(PartialEq)]
+pub struct Phase {
+    registers: Registers,
+    fpu: Fpu,
+    halted: bool,
+    pipeline: Pipeline,
+    newest_line: Option<u32>,
+    prefetched: Option<Prefetched>,
+    system: System,
+}
+
 impl Cpu {
     pub fn new(model: Model) -> Self {
         let mut registers = Registers::default();
@@ -86,6 +98,26 @@ impl Cpu {
     /// Whether it stands between two repetitions of a string instruction.
     pub fn is_repeating(&self) -> bool {
         self.pipeline == Pipeline::REPEATING
+    }
+
+    /// Only good for comparing moments too close together for the whole cache to be replaced.
+    pub fn phase(&self) -> Phase {
+        Phase {
+            registers: self.registers,
+            fpu: self.fpu.clone(),
+            halted: self.halted,
+            pipeline: self.pipeline,
+            newest_line: self.resident.newest(),
+            prefetched: self.prefetched.clone(),
+            system: self.system.clone(),
+        }
+    }
+
+    /// Passes over instructions that are known to leave everything as it is.
+    pub fn skip(&mut self, time: Time, instructions: u64) {
+        self.now += time;
+        self.waited += time;
+        self.instructions = self.instructions.wrapping_add(instructions);
     }
 
     /// Runs on as if the prefetch queue had had time to fill, as it has when an instruction is timed alone.

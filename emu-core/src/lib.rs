@@ -25,7 +25,7 @@ mod timing;
 mod width;
 
 pub use bus::{Burst, Bus, Feed, Pace, Reply, Size};
-pub use cpu::{Cpu, Exit};
+pub use cpu::{Cpu, Exit, Phase};
 pub use flags::Flags;
 pub use fpu::{Escape, Fpu, Operand};
 pub use memory::{FarPtr, Memory, service_trap};

@@ -122,6 +122,15 @@ pub(crate) fn address(x: &Exec<'_>, op: &Op, skip: u32) -> Address {
     Address::new(at.segment, at.offset.wrapping_add(skip) & mask)
 }
 
+/// The same for a handler that serves both widths, which leaves the rare one to the full path to stay small.
+#[inline(always)]
+pub(crate) fn address_on<P: Path>(x: &Exec<'_>, op: &Op, skip: u32) -> Result<Address, Fault> {
+    if op.operands.address32 {
+        P::require_full()?;
+    }
+    Ok(address(x, op, skip))
+}
+
 /// Operand `N` in whatever form it has, for instructions too rare to be worth a handler for each.
 pub(crate) struct Any<const N: usize>;
 
@@ -130,7 +139,7 @@ impl<const N: usize> Source for Any<N> {
     fn read<W: Width, P: Path>(x: &mut Exec<'_>, op: &Op) -> Result<W, Fault> {
         match op.operands.kinds[N] {
             Kind::Register => Register::<N>::read::<W, P>(x, op),
-            Kind::Memory => P::read(x, address(x, op, 0)),
+            Kind::Memory => P::read(x, address_on::<P>(x, op, 0)?),
             Kind::Immediate => Immediate::read::<W, P>(x, op),
         }
     }
@@ -140,7 +149,7 @@ impl<const N: usize> Destination for Any<N> {
     #[inline(always)]
     fn write<W: Width, P: Path>(x: &mut Exec<'_>, op: &Op, value: W) -> Result<(), Fault> {
         match op.operands.kinds[N] {
-            Kind::Memory => P::write(x, address(x, op, 0), value),
+            Kind::Memory => P::write(x, address_on::<P>(x, op, 0)?, value),
             _ => Register::<N>::write::<W, P>(x, op, value),
         }
     }
@@ -152,7 +161,7 @@ impl<const N: usize> Destination for Any<N> {
         change: impl FnOnce(&mut Flags, W) -> W,
     ) -> Result<(), Fault> {
         match op.operands.kinds[N] {
-            Kind::Memory => P::update(x, address(x, op, 0), change),
+            Kind::Memory => P::update(x, address_on::<P>(x, op, 0)?, change),
             _ => Register::<N>::update::<W, P>(x, op, change),
         }
     }

@@ -45,10 +45,11 @@ impl Seg {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Registers {
-    /// The halves are kept apart because the host stalls when it reads wider than it has just written.
-    low: [u16; 9],
-    high: [u16; 9],
-    segments: [u16; 6],
+    /// Each half has a cell to itself, always written whole, because the host stalls when it reads wider than it
+    /// has just written.
+    low: [u32; 9],
+    high: [u32; 9],
+    segments: [u32; 6],
     pub ip: u16,
     pub flags: Flags,
 }
@@ -71,22 +72,22 @@ macro_rules! named {
 impl Registers {
     #[inline]
     pub fn dword(&self, reg: Reg) -> u32 {
-        u32::from(self.word(reg)) | u32::from(self.high[reg as usize]) << 16
+        self.low[reg as usize] | self.high[reg as usize]
     }
 
     #[inline]
     pub fn set_dword(&mut self, reg: Reg, value: u32) {
-        (self.low[reg as usize], self.high[reg as usize]) = (value as u16, (value >> 16) as u16);
+        (self.low[reg as usize], self.high[reg as usize]) = (value & 0xFFFF, value & 0xFFFF_0000);
     }
 
     #[inline]
     pub fn word(&self, reg: Reg) -> u16 {
-        self.low[reg as usize]
+        self.low[reg as usize] as u16
     }
 
     #[inline]
     pub fn set_word(&mut self, reg: Reg, value: u16) {
-        self.low[reg as usize] = value;
+        self.low[reg as usize] = value.into();
     }
 
     /// The low byte of `reg` if `shift` is 0, the high byte if it is 8.
@@ -102,12 +103,12 @@ impl Registers {
 
     #[inline]
     pub fn segment(&self, seg: Seg) -> u16 {
-        self.segments[seg as usize]
+        self.segments[seg as usize] as u16
     }
 
     #[inline]
     pub fn set_segment(&mut self, seg: Seg, value: u16) {
-        self.segments[seg as usize] = value;
+        self.segments[seg as usize] = value.into();
     }
 
     named!(u16, word, set_word: ax set_ax Reg::Ax, cx set_cx Reg::Cx, dx set_dx Reg::Dx, bx set_bx Reg::Bx,

@@ -119,7 +119,6 @@ impl Call<'_> {
         match self.answer {
             Some(Answer::Peeked(None)) => {
                 self.outcome.clocks += cost::KEY_POLL;
-                self.outcome.event = Event::Idle;
                 Ok(None)
             }
             Some(Answer::Peeked(Some(0))) => Err(Need::ReadKey.into()),

@@ -56,8 +56,6 @@ pub struct Outcome {
 pub enum Event {
     #[default]
     None,
-    /// A poll of the keyboard found nothing.
-    Idle,
     /// A read is blocked, and is about to poll the keyboard again.
     WaitingForKey,
     /// The first program has ended, with this code.

@@ -1,6 +1,7 @@
 //! The whole PC, and the loop that runs it.
 
 mod cues;
+mod idle;
 
 use std::collections::VecDeque;
 
@@ -12,6 +13,7 @@ use jiff::civil::{self, DateTime};
 use serde::{Deserialize, Serialize};
 
 pub use self::cues::{Cue, Hooks};
+use self::idle::Schedule;
 use crate::adlib::Adlib;
 use crate::board::Board;
 use crate::memory::ems;
@@ -75,6 +77,11 @@ pub struct Machine {
     /// An exit or a fault.
     end: Option<Stop>,
     #[serde(skip)]
+    idle: Schedule,
+    /// BIOS services that were more than a poll.
+    #[serde(skip)]
+    bios_effects: u64,
+    #[serde(skip)]
     stop_on_key_wait: bool,
 }
 
@@ -105,6 +112,8 @@ impl Machine {
             next_check: CHECK_PERIOD,
             cues: VecDeque::new(),
             end: None,
+            idle: Schedule::default(),
+            bios_effects: 0,
             stop_on_key_wait: false,
         })
     }
@@ -125,30 +134,45 @@ impl Machine {
                 break Stop::Deadline;
             }
             let until = until.min(self.take_due_cues());
+            let due = self.idle.due(observer.as_deref());
             let lent = observer.as_mut().map(|observer| &mut **observer as &mut dyn Observer);
-            let exit = self.cpu.run(&mut self.ram, &mut self.board, until.min(self.next_check), lent);
-            let at = self.cpu.registers.cs_ip();
-            let stop = match exit {
-                Exit::Deadline => None,
-                Exit::Service(id) => match &mut observer {
-                    Some(observer) => self.serve_observed(id, drives, *observer),
-                    None => self.serve(id, drives, None, &mut Vec::new()),
-                },
-                Exit::Observer | Exit::Intercepted => Some(Stop::Observer),
-                Exit::ProtectedMode => Some(Stop::Fault(Fault::ProtectedMode { at })),
-                Exit::Shutdown => Some(Stop::Fault(Fault::Shutdown { at })),
+            let stop = match self.cpu.now >= due {
+                true => self.probe(until, drives, lent),
+                false => self.advance(until.min(due), drives, lent),
             };
-            match stop {
-                Some(Stop::Exited(_) | Stop::Fault(_)) => self.end = stop,
-                _ => {
-                    self.end = self.check().map(Stop::Fault);
-                    if let Some(stop) = stop {
-                        break stop;
-                    }
-                }
+            if let Some(stop) = stop {
+                break stop;
             }
         };
         self.board.advance(self.cpu.now);
+        stop
+    }
+
+    /// Runs the CPU until it next returns, and serves it. An exit or a fault is left in `self.end`.
+    fn advance(
+        &mut self,
+        until: Time,
+        drives: &Drives,
+        mut observer: Option<&mut dyn Observer>,
+    ) -> Option<Stop> {
+        let lent = observer.as_mut().map(|observer| &mut **observer as &mut dyn Observer);
+        let exit = self.cpu.run(&mut self.ram, &mut self.board, until.min(self.next_check), lent);
+        let at = self.cpu.registers.cs_ip();
+        let stop = match exit {
+            Exit::Deadline => None,
+            Exit::Service(id) => match observer {
+                Some(observer) => self.serve_observed(id, drives, observer),
+                None => self.serve(id, drives, None, &mut Vec::new()),
+            },
+            Exit::Observer | Exit::Intercepted => Some(Stop::Observer),
+            Exit::ProtectedMode => Some(Stop::Fault(Fault::ProtectedMode { at })),
+            Exit::Shutdown => Some(Stop::Fault(Fault::Shutdown { at })),
+        };
+        if let Some(Stop::Exited(_) | Stop::Fault(_)) = stop {
+            self.end = stop;
+            return None;
+        }
+        self.end = self.check().map(Stop::Fault);
         stop
     }
 
@@ -178,7 +202,7 @@ impl Machine {
             space.work(outcome.clocks / DOS_CLOCKS_PER_INSTRUCTION);
             space.cost += outcome.disk;
             match outcome.event {
-                Event::None | Event::Idle => {}
+                Event::None => {}
                 Event::WaitingForKey => blocked = !bios::has_keystroke(space),
                 Event::Unsupported { call, caller } => space.board.notices.add(Notice::Call { call, caller }),
                 Event::Warning(message) => space.board.notices.add(Notice::Dos(message)),
@@ -187,6 +211,7 @@ impl Machine {
                 Event::Fault(message) => return Some(Stop::Fault(Fault::Dos(message))),
             }
         } else {
+            self.bios_effects += u64::from(!bios::is_poll(id, r));
             match bios::service(id, r, space) {
                 Ok(waits) => blocked = waits,
                 Err(fault) => return Some(Stop::Fault(fault)),
@@ -236,6 +261,11 @@ impl Machine {
     /// Asks for [`Stop::WaitingForKey`], which is of use only when all the input has been queued. Not saved.
     pub fn set_stop_on_key_wait(&mut self, stop: bool) {
         self.stop_on_key_wait = stop;
+    }
+
+    /// Turns the jumping over waits off or on, which changes nothing but host time. Not saved.
+    pub fn set_skip_waits(&mut self, skip: bool) {
+        self.idle.off = !skip;
     }
 
     /// Starts or stops making samples. Not saved.

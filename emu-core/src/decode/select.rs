@@ -84,7 +84,7 @@ pub(crate) fn select(d: &Decoded, model: Model) -> Handlers {
         M::Xadd => sized!(d.size(0), W => full(arithmetic::xadd::<W>)),
         M::Cmpxchg => sized!(d.size(0), W => full(arithmetic::cmpxchg::<W>)),
         M::Bswap => wide!(o32, W => full(transfer::bswap::<W>)),
-        M::Lea => wide!(o32, W => Handlers::of::<transfer::Lea<W>>()),
+        M::Lea => wide!(o32, W => wide!(d.prefixes.address32, A => Handlers::of::<transfer::Lea<W, A>>())),
         M::Les => wide!(o32, W => Handlers::of::<transfer::LoadPointer<W, 0>>()),
         M::Lss => wide!(o32, W => Handlers::of::<transfer::LoadPointer<W, 2>>()),
         M::Lds => wide!(o32, W => Handlers::of::<transfer::LoadPointer<W, 3>>()),

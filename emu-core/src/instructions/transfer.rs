@@ -6,7 +6,7 @@ use super::{Binary, Unary};
 use crate::access::{Address, Path};
 use crate::exec::Exec;
 use crate::op::{Fault, Flow, Instruction, Op, Step};
-use crate::operand::{Any, Destination, Source, address};
+use crate::operand::{Any, Destination, Mem, Source, address_on};
 use crate::width::{ACCUMULATOR, Width};
 use crate::{Reg, Seg};
 
@@ -95,12 +95,12 @@ pub fn bswap<W: Width>(x: &mut Exec<'_>, op: &Op) -> Step {
     Ok(Flow::Next)
 }
 
-pub struct Lea<W>(PhantomData<W>);
+pub struct Lea<W, A>(PhantomData<(W, A)>);
 
-impl<W: Width> Instruction for Lea<W> {
+impl<W: Width, A: Width> Instruction for Lea<W, A> {
     #[inline(always)]
     fn execute<P: Path>(x: &mut Exec<'_>, op: &Op) -> Step {
-        W::truncate(address(x, op, 0).offset).set(&mut x.r, op.operands.slots[0]);
+        W::truncate(Mem::<A>::address(x, op).offset).set(&mut x.r, op.operands.slots[0]);
         Ok(Flow::Next)
     }
 }
@@ -108,7 +108,8 @@ impl<W: Width> Instruction for Lea<W> {
 /// The offset and segment at the memory operand.
 #[inline(always)]
 pub fn read_pointer<W: Width, P: Path>(x: &mut Exec<'_>, op: &Op) -> Result<(W, u16), Fault> {
-    Ok((P::read(x, address(x, op, 0))?, P::read(x, address(x, op, W::BYTES))?))
+    let (offset, segment) = (address_on::<P>(x, op, 0)?, address_on::<P>(x, op, W::BYTES)?);
+    Ok((P::read(x, offset)?, P::read(x, segment)?))
 }
 
 /// LES, LSS, LDS, LFS and LGS, by the segment register's number.

@@ -65,6 +65,10 @@ impl Resident {
         missing.count_ones()
     }
 
+    pub fn newest(&self) -> Option<u32> {
+        self.order.back().copied()
+    }
+
     fn insert(&mut self, line: u32) {
         if let Some(byte) = self.map.get_mut(line as usize / 8) {
             *byte |= 1 << (line % 8);

@@ -72,6 +72,17 @@ pub fn caller(r: &Registers, space: &mut Space) -> FarPtr {
     space.read_far(r.ss_sp())
 }
 
+/// Whether a call reads nothing but memory and the mouse, and changes nothing but memory when it is repeated.
+pub fn is_poll(id: u16, r: &Registers) -> bool {
+    match id {
+        trap::KEYBOARD => matches!(r.ah(), 0x00..=0x02 | 0x10..=0x12),
+        trap::TIME_OF_DAY => r.ah() == 0x00,
+        // The position and buttons, presses, releases and motion
+        trap::MOUSE => matches!(r.ax(), 0x03 | 0x05 | 0x06 | 0x0B),
+        _ => false,
+    }
+}
+
 /// Carries out a trap, and returns whether the program is now blocked until a key is pressed.
 pub fn service(id: u16, r: &mut Registers, space: &mut Space) -> Result<bool, Fault> {
     match id {

@@ -237,7 +237,7 @@ impl Bus for Board {
         if self.pics.intr() {
             now
         } else if self.pics.is_open(TIMER_IRQ) {
-            self.next_event.min(self.timer_rise)
+            self.quiet_until()
         } else {
             self.next_event
         }

@@ -207,6 +207,11 @@ impl Board {
         self.rewire();
     }
 
+    /// When a device or the user next does something unprompted.
+    pub fn quiet_until(&self) -> Time {
+        self.next_event.min(self.timer_rise)
+    }
+
     pub fn queue_input(&mut self, at: Time, input: Input) {
         self.inputs.push(at, input);
         self.rewire();

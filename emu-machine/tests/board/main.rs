@@ -4,6 +4,7 @@
 
 mod adlib;
 mod dos;
+mod idle;
 mod keyboard;
 mod memory;
 mod mouse;
@@ -13,3 +14,4 @@ mod system;
 mod targets;
 mod timing;
 mod video;
+mod waits;

@@ -1,0 +1,99 @@
+//! Jumps over loops that only wait, to exactly the state that running them would give.
+//!
+//! Now and then a [`Probe`] follows the CPU instruction by instruction. If it comes round to the same place in
+//! the same state, having only read things that stay as they are for a while, then every further round until that
+//! while is over will do the same, and only the clock and the instruction count need to move. When to probe is a
+//! guess that is not saved, because it cannot change a result.
+
+mod probe;
+mod rounds;
+
+use emu_core::{Observer, Time};
+use emu_dos::Drives;
+
+use self::probe::Probe;
+use self::rounds::{Round, Rounds, Verdict};
+use crate::{Machine, Statistics, Stop};
+
+/// A probe costs about as much as running 200 µs, so it is tried less often each time that it finds nothing.
+const SOONEST: Time = Time::from_micros(25);
+const LATEST: Time = Time::from_millis(12);
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Schedule {
+    pub off: bool,
+    next: Time,
+    interval: Time,
+}
+
+impl Schedule {
+    /// When the run should stop for a probe.
+    pub fn due(&self, observer: Option<&dyn Observer>) -> Time {
+        let declined = observer
+            .map(Observer::interest)
+            .is_some_and(|it| it.everything || it.every_round || it.intercepts);
+        if self.off || declined { Time::NEVER } else { self.next }
+    }
+
+    fn again(&mut self, from: Time, found: bool) {
+        self.interval = if found { SOONEST } else { (self.interval * 2).clamp(SOONEST, LATEST) };
+        self.next = from + self.interval;
+    }
+}
+
+impl Machine {
+    /// Runs a few rounds of whatever loop the CPU is in and, if it only waits, jumps over the rest.
+    pub(super) fn probe(
+        &mut self,
+        until: Time,
+        drives: &Drives,
+        observer: Option<&mut dyn Observer>,
+    ) -> Option<Stop> {
+        self.board.advance(self.now());
+        // Until then no interrupt comes, and the keyboard, the mouse and the tick count stay as they are.
+        let quiet = self.board.quiet_until().min(self.next_check).min(until);
+        if self.cpu.is_halted() {
+            self.idle.next = quiet.max(self.now()) + SOONEST;
+            return None;
+        }
+        let mut probe = Probe::new(&self.cpu.registers, self.board.video.status_port(), observer);
+        let mut rounds = Rounds::default();
+        let (effects, mut start) = (self.effects(), self.statistics());
+        let skipped_to = loop {
+            let stop = self.advance(quiet, drives, Some(&mut probe));
+            if stop.is_some() && !probe.stopped_it() {
+                self.idle.again(self.now(), false);
+                return stop;
+            }
+            if probe.has_failed() || self.effects() != effects || self.now() >= quiet || self.end.is_some() {
+                break None;
+            }
+            let Some(status) = probe.take_round() else { continue };
+            let (phase, memory) = (self.cpu.phase(), probe.changes(self.ram.bytes()));
+            let end = self.statistics();
+            match rounds.add(Round { start, end, status, state: (phase, memory) }, &self.board.video) {
+                Verdict::Undecided => start = end,
+                Verdict::Works => break None,
+                Verdict::WaitsUntil(time) => break self.skip(start, time.min(quiet)),
+            }
+        };
+        self.idle.again(skipped_to.unwrap_or(self.now()), skipped_to.is_some());
+        None
+    }
+
+    /// Repeats the round since `start` as often as fits before `end`. Two are left to be run, because the first
+    /// may be needed to bring the state into line with the beam.
+    fn skip(&mut self, start: Statistics, end: Time) -> Option<Time> {
+        let now = self.statistics();
+        let period = now.elapsed - start.elapsed;
+        let rounds = ((end - now.elapsed) / period).checked_sub(2)?;
+        self.cpu.skip(period * rounds, (now.instructions - start.instructions) * rounds);
+        self.board.key_polls += (now.key_polls - start.key_polls) * rounds;
+        Some(end)
+    }
+
+    /// Moves whenever a service may have changed or read something that a probe cannot see.
+    fn effects(&self) -> u64 {
+        self.bios_effects + self.dos.generation()
+    }
+}

@@ -1,0 +1,139 @@
+//! Waits are jumped over, and the machine ends as if they had been run.
+
+use emu_core::Time;
+use emu_machine::{Input, Key, Profile};
+use iced_x86::code_asm::*;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::pc::{Assembled, Pc, ms, setup, wait_for_retraces};
+
+type Code = fn(&mut CodeAssembler) -> Assembled;
+
+/// Runs `round` until it leaves ZF clear.
+fn poll(a: &mut CodeAssembler, round: Code) -> Assembled {
+    let mut again = a.create_label();
+    a.set_label(&mut again)?;
+    round(a)?;
+    a.jz(again)
+}
+
+fn call(a: &mut CodeAssembler, number: u32, function: u32) -> Assembled {
+    a.mov(ax, function)?;
+    a.int(number)
+}
+
+const WAITS: [(&str, Code); 8] = [
+    ("retrace", |a| wait_for_retraces(a, 3)),
+    ("getch", |a| call(a, 0x21, 0x0700)),
+    ("kbhit", |a| {
+        poll(a, |a| call(a, 0x21, 0x0B00).and_then(|()| a.test(al, al)))?;
+        call(a, 0x21, 0x0700)
+    }),
+    ("bioskey", |a| poll(a, |a| call(a, 0x16, 0x0100)).and_then(|()| call(a, 0x16, 0))),
+    ("tick count", |a| {
+        a.mov(ax, 0x40)?;
+        a.mov(es, ax)?;
+        a.mov(bx, word_ptr(0x6C).es())?;
+        poll(a, |a| a.cmp(bx, word_ptr(0x6C).es()))
+    }),
+    ("INT 1Ah", |a| {
+        call(a, 0x1A, 0)?;
+        a.mov(bx, dx)?;
+        poll(a, |a| call(a, 0x1A, 0).and_then(|()| a.cmp(bx, dx)))
+    }),
+    ("DOS time", |a| {
+        call(a, 0x21, 0x2C00)?;
+        a.mov(si, dx)?;
+        poll(a, |a| call(a, 0x21, 0x2C00).and_then(|()| a.cmp(si, dx)))
+    }),
+    ("port 60h", |a| {
+        a.in_(al, 0x60)?;
+        a.mov(bl, al)?;
+        poll(a, |a| a.in_(al, 0x60).and_then(|()| a.cmp(al, bl)))
+    }),
+];
+
+/// Loops that look like waits, but whose rounds leave a trace.
+const LOOKALIKES: [Code; 6] = [
+    // Counts in memory, as for a random seed.
+    |a| poll(a, |a| a.inc(word_ptr(0x800)).and_then(|()| call(a, 0x16, 0x0100))),
+    // Counts the rounds that fall in the blanking.
+    |a| status_loop(a, |a| a.mov(bx, ax).and_then(|()| a.and(bx, 1)).and_then(|()| a.add(si, bx))),
+    // Remembers the reading before this one.
+    |a| status_loop(a, |a| a.mov(bh, bl).and_then(|()| a.mov(bl, al))),
+    // Takes longer in the blanking.
+    |a| status_loop(a, |a| a.db(&[0xA8, 0x01, 0x74, 0x03, 0x90, 0x90, 0x90])),
+    // Reads the CMOS clock, which no interrupt announces.
+    |a| {
+        call(a, 0x1A, 0x0200)?;
+        a.mov(bh, dh)?;
+        poll(a, |a| call(a, 0x1A, 0x0200).and_then(|()| a.cmp(bh, dh)))
+    },
+    // Prints.
+    |a| poll(a, |a| a.mov(dl, 13).and_then(|()| call(a, 0x21, 0x0200)).and_then(|()| call(a, 0x16, 0x0100))),
+];
+
+fn status_loop(a: &mut CodeAssembler, extra: Code) -> Assembled {
+    let mut again = a.create_label();
+    a.mov(dx, 0x3DA)?;
+    a.set_label(&mut again)?;
+    a.in_(al, dx)?;
+    extra(a)?;
+    a.test(al, 8)?;
+    a.jz(again)
+}
+
+/// Runs the pieces in turn for ever, with a key pressed now and then.
+fn run(profile: &str, pieces: &[Code], skip: bool, slice: Time) -> Pc {
+    let mut pc = Pc::load(&setup(profile), |a| {
+        pieces.iter().try_for_each(|piece| piece(a))?;
+        a.jmp(0x100)
+    });
+    pc.machine.set_skip_waits(skip);
+    for at in [97, 211, 340] {
+        pc.machine.queue_input(ms(at), Input::KeyDown(Key::A));
+        pc.machine.queue_input(ms(at + 33), Input::KeyUp(Key::A));
+    }
+    while pc.machine.now() < ms(400) {
+        pc.run_until(ms(400).min(pc.machine.now() + slice));
+    }
+    pc
+}
+
+#[test]
+fn each_way_of_waiting_is_nearly_all_skipped_and_changes_nothing() {
+    for (name, wait) in WAITS {
+        let [mut skipped, mut plain] = [true, false].map(|skip| run("486dx2-50", &[wait], skip, ms(400)));
+        assert!(skipped.state() == plain.state(), "{name}");
+        assert_eq!(skipped.machine.take_console(), plain.machine.take_console());
+        let [skipped, plain] = [skipped, plain].map(|pc| pc.machine.statistics());
+        assert_eq!(skipped.key_polls, plain.key_polls, "{name}");
+        assert!(skipped.waited > ms(370), "{name}: only {} skipped", skipped.waited);
+    }
+}
+
+#[test]
+fn a_loop_that_leaves_a_trace_is_not_mistaken_for_a_wait() {
+    for (index, code) in LOOKALIKES.into_iter().enumerate() {
+        let [mut skipped, mut plain] = [true, false].map(|skip| run("486dx2-50", &[code], skip, ms(400)));
+        assert!(skipped.state() == plain.state(), "loop {index}");
+        assert_eq!(skipped.machine.take_console(), plain.machine.take_console());
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_mix_of_loops_ends_alike_on_any_machine_in_any_slices(
+        profile in prop::sample::select(&Profile::ALL[..]),
+        picks in prop::collection::vec(0..WAITS.len() + LOOKALIKES.len(), 1..5),
+        slice in 100..30_000u64,
+    ) {
+        let all: Vec<Code> = WAITS.iter().map(|&(_, code)| code).chain(LOOKALIKES).collect();
+        let pieces: Vec<Code> = picks.iter().map(|&pick| all[pick]).collect();
+        let skipped = run(profile.name, &pieces, true, Time::from_micros(slice));
+        prop_assert!(skipped.state() == run(profile.name, &pieces, false, ms(400)).state());
+    }
+}
