@@ -2,6 +2,7 @@
 
 pub mod calls;
 pub mod code;
+pub mod compare;
 pub mod coverage;
 pub mod debugger;
 pub mod history;

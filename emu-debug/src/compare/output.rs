@@ -1,0 +1,249 @@
+//! What a program puts out, gathered step by step.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use emu_core::Time;
+use emu_dos::{Change, DosPath, Drives, Entry, Report};
+use emu_machine::Machine;
+use emu_machine::adlib::Note;
+use emu_vga::{Colour, Mode, Palette, Picture, Revision};
+
+use super::record::Trail;
+use super::{Ignore, Kind};
+
+/// A sound that is over before the next wait must last this long to count.
+const AUDIBLE: Time = Time::from_millis(2);
+const MOST_SOUNDS: usize = 1 << 16;
+/// Of one step's text. The rest is compared by its checksum.
+const MOST_TEXT: usize = 1 << 16;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sound {
+    pub divisor: Option<u32>,
+    pub notes: Vec<Note>,
+}
+
+#[derive(Clone, Default)]
+pub struct Text {
+    pub start: Vec<u8>,
+    pub length: u64,
+    pub rest: crc32fast::Hasher,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Contents {
+    Absent,
+    Directory,
+    File(Arc<[u8]>),
+}
+
+impl Contents {
+    /// As the folder has it.
+    pub fn original(path: &DosPath, drives: &Drives) -> Self {
+        match drives.entry(path) {
+            Some(entry) if entry.host.is_directory => Self::Directory,
+            entry => entry.and_then(Entry::data).map_or(Self::Absent, |data| Self::File(data.into())),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct File {
+    pub contents: Contents,
+    /// More may yet be written.
+    pub is_open: bool,
+}
+
+#[derive(Clone)]
+pub struct Screen {
+    pub mode: Mode,
+    pub pixels: Arc<Vec<u8>>,
+    pub palette: Arc<Palette>,
+}
+
+impl Screen {
+    pub fn of(machine: &Machine, ignore: &Ignore) -> Self {
+        let (pixels, palette) = (Arc::new(pixels(machine, ignore)), Arc::new(palette(machine, ignore)));
+        Self { mode: machine.video().mode(), pixels, palette }
+    }
+
+    pub fn picture(&self) -> Picture {
+        let (Mode { width, height, .. }, mut pixels) = (self.mode, self.pixels.to_vec());
+        pixels.resize(width * height, 0);
+        Picture { width, height, pixels, palette: *self.palette }
+    }
+}
+
+/// The screen and sound at the end of a step, and what was printed, played and written during it.
+#[derive(Clone)]
+pub struct Output {
+    pub screen: Screen,
+    /// Each in turn, from the one that the step began with, and whether it lasted.
+    pub sounds: Vec<(Sound, bool)>,
+    pub console: Text,
+    pub files: BTreeMap<DosPath, File>,
+}
+
+/// Follows one machine's output.
+#[derive(Clone)]
+pub struct Recorder {
+    ignore: Arc<Ignore>,
+    revision: Revision,
+    now: Output,
+    /// The screen when the step began.
+    before: Screen,
+    pixels_differ: bool,
+    sound_since: Time,
+    /// The files that are written and still open, and what each other written file was closed with.
+    open: BTreeSet<DosPath>,
+    closed: BTreeMap<DosPath, Contents>,
+    files_differ: bool,
+}
+
+impl Recorder {
+    pub fn new(machine: &Machine, ignore: Arc<Ignore>) -> Self {
+        let before = Screen::of(machine, &ignore);
+        let sounds = vec![(sound(machine, &ignore), false)];
+        Self {
+            ignore,
+            revision: machine.video().revision(),
+            now: Output { screen: before.clone(), sounds, console: Text::default(), files: BTreeMap::new() },
+            before,
+            pixels_differ: false,
+            sound_since: machine.now(),
+            open: BTreeSet::new(),
+            closed: BTreeMap::new(),
+            files_differ: false,
+        }
+    }
+
+    /// Follows a write to the speaker or the AdLib.
+    pub fn listen(&mut self, machine: &Machine) {
+        let (sound, sounds) = (sound(machine, &self.ignore), &mut self.now.sounds);
+        if let Some((_, lasted)) = sounds.last_mut().filter(|(last, _)| *last != sound) {
+            *lasted |= machine.now() - std::mem::replace(&mut self.sound_since, machine.now()) >= AUDIBLE;
+            sounds.truncate(MOST_SOUNDS);
+            sounds.push((sound, false));
+        }
+    }
+
+    /// Counts the present sound however soon it ends, as is right for one that a handler leaves on.
+    pub fn keep_sound(&mut self) {
+        if let Some((_, lasted)) = self.now.sounds.last_mut() {
+            *lasted = true;
+        }
+    }
+
+    pub fn look_at_screen(&mut self, machine: &Machine) {
+        let revision = machine.video().revision();
+        let seen = std::mem::replace(&mut self.revision, revision);
+        if seen.pixels != revision.pixels {
+            self.now.screen.mode = machine.video().mode();
+            let pixels = pixels(machine, &self.ignore);
+            self.pixels_differ = pixels != *self.before.pixels;
+            self.now.screen.pixels =
+                if self.pixels_differ { Arc::new(pixels) } else { self.before.pixels.clone() };
+        }
+        if seen.palette != revision.palette {
+            self.now.screen.palette = Arc::new(palette(machine, &self.ignore));
+        }
+    }
+
+    pub fn look_at_dos(&mut self, machine: &mut Machine, drives: &Drives, trail: &mut Arc<Trail>) {
+        let dos = machine.dos_mut();
+        for text in [dos.take_output(), dos.take_error_output()] {
+            if self.ignore.heeds(Kind::Console) {
+                self.now.console.push(&text);
+            }
+        }
+        let mut written = BTreeSet::new();
+        for report in dos.take_reports() {
+            match report {
+                Report::FileWritten(path) => _ = written.insert(path),
+                Report::FileRead(path) if !trail.files_read.contains(&path) => {
+                    Arc::make_mut(trail).files_read.insert(path);
+                }
+                Report::Loaded(program) => _ = Arc::make_mut(trail).programs.insert(program.path),
+                _ => {}
+            }
+        }
+        let mut directories = BTreeSet::new();
+        for change in dos.take_changes() {
+            match change {
+                Change::MakeDirectory(path) => directories.insert(path.clone()) && written.insert(path),
+                Change::RemoveDirectory(path) | Change::Delete(path) | Change::Write { path, .. } => {
+                    written.insert(path)
+                }
+            };
+        }
+        written.extend(self.open.extract_if(.., |path| !dos.is_open(path)));
+        for path in written.into_iter().filter(|_| self.ignore.heeds(Kind::File)) {
+            let contents = match dos.read_file(&path, drives) {
+                _ if directories.contains(&path) => Contents::Directory,
+                data => data.map_or(Contents::Absent, |data| Contents::File(data.into())),
+            };
+            let is_open = dos.is_open(&path);
+            if is_open {
+                self.open.insert(path.clone());
+            } else {
+                let before = self.closed.insert(path.clone(), contents.clone());
+                self.files_differ |= before.unwrap_or_else(|| Contents::original(&path, drives)) != contents;
+            }
+            self.now.files.insert(path, File { contents, is_open });
+        }
+    }
+
+    /// Whether what has been looked at differs from how the step began. A file counts once it is closed, so
+    /// that buffering cannot move the end of a step.
+    pub fn has_changed(&self) -> bool {
+        let (now, Screen { mode, palette, .. }) = (&self.now, &self.before);
+        self.pixels_differ
+            || self.files_differ
+            || now.console.length > 0
+            || now.screen.mode != *mode && self.ignore.heeds(Kind::Mode)
+            || now.sounds.first().map(|it| &it.0) != now.sounds.last().map(|it| &it.0)
+            || now.screen.palette != *palette
+    }
+
+    pub fn output(&self) -> &Output {
+        &self.now
+    }
+
+    pub fn next_step(&mut self) {
+        let now = &mut self.now;
+        self.before = now.screen.clone();
+        now.sounds.drain(..now.sounds.len().saturating_sub(1));
+        (now.console, now.files) = Default::default();
+        (self.pixels_differ, self.files_differ) = (false, false);
+    }
+}
+
+impl Text {
+    fn push(&mut self, text: &[u8]) {
+        let (start, rest) = text.split_at(text.len().min(MOST_TEXT - self.start.len()));
+        self.start.extend_from_slice(start);
+        self.rest.update(rest);
+        self.length += text.len() as u64;
+    }
+}
+
+fn pixels(machine: &Machine, ignore: &Ignore) -> Vec<u8> {
+    if !ignore.heeds(Kind::Pixels) {
+        return Vec::new();
+    }
+    let mut picture = machine.screenshot();
+    ignore.blank(&mut picture.pixels, picture.width);
+    picture.pixels
+}
+
+fn palette(machine: &Machine, ignore: &Ignore) -> Palette {
+    if ignore.heeds(Kind::Palette) { machine.video().palette() } else { [Colour::default(); 256] }
+}
+
+fn sound(machine: &Machine, ignore: &Ignore) -> Sound {
+    if !ignore.heeds(Kind::Sound) {
+        return Sound::default();
+    }
+    Sound { divisor: machine.pit().tone(), notes: machine.adlib().notes().collect() }
+}
