@@ -12,6 +12,7 @@ use emu_vga::AdapterKind;
 use jiff::civil::DateTime;
 
 use crate::capture::ScreenshotFormat;
+use crate::compare::CompareOptions;
 
 /// Plays, compares and debugs DOS programs on an emulated PC that runs at the real one's speed.
 #[derive(Parser)]
@@ -29,6 +30,8 @@ pub enum Command {
     Run(Box<RunOptions>),
     /// Step through a program, forwards and backwards
     Debug(Box<crate::debug::DebugOptions>),
+    /// Say whether two programs behave alike, and if not, where they first differ
+    Compare(Box<CompareOptions>),
     /// Show a program's format, compiler, packer and symbols, and any missing or damaged files
     Info(InfoOptions),
 }
@@ -120,7 +123,7 @@ pub struct InfoOptions {
     pub json: bool,
 }
 
-fn profile_name() -> impl TypedValueParser<Value = Profile> {
+pub fn profile_name() -> impl TypedValueParser<Value = Profile> {
     PossibleValuesParser::new(Profile::ALL.iter().map(|profile| profile.name))
         .try_map(|name| Profile::named(&name.to_lowercase()).ok_or("there is no such machine"))
 }

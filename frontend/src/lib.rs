@@ -5,6 +5,7 @@
 
 mod capture;
 mod cli;
+mod compare;
 mod console;
 mod debug;
 mod diagnostics;
@@ -29,18 +30,21 @@ use cli::{Cli, Command};
 const FAILURE: u8 = 125;
 
 pub fn main() -> ExitCode {
+    let is_comparing = std::env::args_os().nth(1).is_some_and(|word| word == "compare");
+    let failure = if is_comparing { compare::UNDECIDED } else { FAILURE };
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {
             let failed = error.print().is_err() || error.use_stderr();
-            return if failed { FAILURE.into() } else { ExitCode::SUCCESS };
+            return if failed { failure.into() } else { ExitCode::SUCCESS };
         }
     };
     diagnostics::install();
     let outcome = match cli.command.unwrap_or(Command::Run(Box::new(cli.run))) {
         Command::Run(options) => run::run(&options),
         Command::Debug(options) => debug::debug(&options),
+        Command::Compare(options) => compare::compare(&options),
         Command::Info(options) => info::info(&options),
     };
-    outcome.inspect_err(|error| tracing::error!("{error:#}")).unwrap_or(FAILURE).into()
+    outcome.inspect_err(|error| tracing::error!("{error:#}")).unwrap_or(failure).into()
 }

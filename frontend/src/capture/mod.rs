@@ -3,5 +3,5 @@
 mod screenshot;
 mod wav;
 
-pub use screenshot::{ScreenshotFormat, save_numbered_screenshot, save_screenshot};
+pub use screenshot::{ScreenshotFormat, encode_png, save_numbered_screenshot, save_screenshot};
 pub use wav::Wav;

@@ -2,7 +2,7 @@
 
 mod options;
 mod plain;
-mod symbols;
+pub mod symbols;
 
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::path::Path;

@@ -1,0 +1,134 @@
+//! `ibidem compare`.
+
+mod findings;
+mod host;
+mod options;
+mod page;
+mod report;
+mod text;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use emu_core::Time;
+use emu_debug::compare::{Comparison, Ignore, Outcome, Verdict, explore};
+use emu_debug::symbols::Symbols;
+use emu_machine::script::{Origin, Script};
+use emu_machine::{Machine, Setup};
+
+use self::findings::Findings;
+use self::host::Pool;
+pub use self::options::CompareOptions;
+use crate::debug::symbols;
+use crate::game::Game;
+use crate::session;
+use crate::states::Start;
+
+/// The exit code when there is no verdict of same or different.
+pub const UNDECIDED: u8 = 2;
+
+/// One of the two programs.
+struct Program {
+    game: Game,
+    symbols: Option<Symbols>,
+}
+
+pub fn compare(options: &CompareOptions) -> Result<u8> {
+    let (programs, mut comparison) = open(options)?;
+    let folder = options.report.as_deref().map(|folder| report::prepare(folder, &programs)).transpose()?;
+    let mut outcome = host::run(&comparison)?;
+    let mut exploration = None;
+    let is_open = |outcome: &Outcome| outcome.verdict == Verdict::Same || outcome.steps == 0;
+    if let Some(length) = options.explore.filter(|_| is_open(&outcome)) {
+        let mut explored = explore(&comparison, options.seed, &Pool::new("exploring", length));
+        if let Some(found) = explored.found.take() {
+            outcome = host::run(&found)?;
+            comparison = found;
+        } else if let Some(doubt) = explored.doubt.take() {
+            outcome.verdict = Verdict::Undecided(doubt);
+        }
+        exploration = Some(explored);
+    }
+    if let Verdict::Different(difference) = &outcome.verdict
+        && let Some(doubt) = comparison.doubt(difference, &Pool::new("checking", Time::NEVER))
+    {
+        outcome.verdict = Verdict::Undecided(doubt);
+    }
+
+    let mut findings = Findings::new(&programs, &comparison, &outcome, exploration.as_ref());
+    findings.notices.iter().for_each(|notice| tracing::warn!("{notice}"));
+    let is_different = matches!(outcome.verdict, Verdict::Different(_));
+    let folder = match folder {
+        None if is_different && !options.json => Some(report::fresh_folder()?),
+        folder => folder,
+    };
+    if let Some(folder) = folder {
+        report::write(&folder, options, &programs, &comparison, &outcome, &mut findings)?;
+    }
+    let text = if options.json {
+        serde_json::to_string_pretty(&findings)? + "\n"
+    } else {
+        text::describe(&findings)
+    };
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(error).context("cannot print the verdict")
+        }
+        _ => Ok(if outcome.verdict == Verdict::Same {
+            0
+        } else if is_different {
+            1
+        } else {
+            UNDECIDED
+        }),
+    }
+}
+
+fn open(options: &CompareOptions) -> Result<([Program; 2], Comparison)> {
+    ensure!(options.load_state.len() <= 2, "--load-state can be given once for each side, and no more");
+    let mut script = options.input.as_deref().map(session::read_script).transpose()?.unwrap_or_default();
+    let (mut a, mut b) = (
+        Game::new(Some(&options.a), &options.machine.mount)?,
+        Game::new(Some(&options.b), &options.machine.mount)?,
+    );
+    let setup = session::setup(&a, &options.machine, &script)?;
+    let setup_b = Setup {
+        program: b.program.clone(),
+        profile: options.machine_b.unwrap_or(setup.profile),
+        ..setup.clone()
+    };
+    let states =
+        [options.load_state.first(), options.load_state.last()].map(|path| path.map(|it| it.as_path()));
+    ensure!(
+        states[1].is_none() || options.machine_b.is_none(),
+        "a state keeps its machine; leave out --machine-b"
+    );
+    let mut machines =
+        [start(&mut a, options, &setup, states[0])?, start(&mut b, options, &setup_b, states[1])?];
+    if script.inputs().next().is_none() {
+        script.extend(machines[0].queued_input());
+    }
+    machines.iter_mut().for_each(Machine::clear_queued_input);
+    if states[0].is_none() && Origin::from(&setup) != Origin::from(&Setup::new(setup.program.clone())) {
+        script.origin = Origin::from(&setup);
+    }
+    let symbols = [
+        symbols::load(&a, options.symbols_a.as_deref(), &machines[0])?,
+        symbols::load(&b, options.symbols_b.as_deref(), &machines[1])?,
+    ];
+    let comparison = Comparison {
+        machines,
+        drives: [a.drives.clone(), b.drives.clone()],
+        limit: options.duration.or(script.stop),
+        script,
+        ignore: Arc::new(Ignore(options.ignore.clone())),
+    };
+    let [symbols_a, symbols_b] = symbols;
+    Ok(([Program { game: a, symbols: symbols_a }, Program { game: b, symbols: symbols_b }], comparison))
+}
+
+fn start(game: &mut Game, options: &CompareOptions, setup: &Setup, state: Option<&Path>) -> Result<Machine> {
+    Ok(Start::new(game, &options.machine, setup, &Script::default(), state)?.machine)
+}
