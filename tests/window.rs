@@ -178,3 +178,42 @@ fn the_sound_card_gets_the_tone() {
     });
     assert!(heard);
 }
+
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn a_replay_is_exact_after_pausing_fast_forwarding_rewinding_and_loading() {
+    // Keeps each key, and what the timer read when it came: stosw; in al, 40h; stosb
+    let keep = |program: Program| program.int(0x16, 0).code(&[0xAB, 0xE4, 0x40, 0xAA]);
+    let start = Program::new().int(0x33, 0).code(&[0xBF, 0x00, 0x50]).print("ready"); // mov di, 5000h
+    let program = keep(keep(start).print("1")).save("LATER.DAT", "later").print("2");
+    let desktop = Desktop::new(&program.idle());
+    let mut run = desktop.start("game --record recording --save-state played");
+    let id = desktop.focus("ibidem");
+    run.prints("ready");
+    desktop.client(&format!("xdotool key a mousemove --window {id} 300 300 mousedown 1 sleep 0.3 mouseup 1"));
+    run.prints("1");
+    desktop.client("xdotool keydown F11 sleep 0.3 keyup F11 key Pause sleep 0.1 key Pause F12 F5");
+    desktop.focus("saved");
+    desktop.client("xdotool key b");
+    run.prints("2");
+    desktop.client("xdotool key F12 F9");
+    desktop.focus("loaded");
+    desktop.client("xdotool sleep 0.3 key c");
+    run.prints("2");
+    // As far back as it goes, which is to the load.
+    desktop.client("xdotool key F12 keydown r");
+    desktop.focus("rewinding");
+    desktop.client("xdotool sleep 3 keyup r sleep 0.2 key F12 q");
+    run.finish().exits(0);
+
+    let sandbox = &desktop.sandbox;
+    let recording = sandbox.read("recording");
+    let kept = ["down A", "down B", "down C", "left"].map(|event| recording.contains(event));
+    assert_eq!(kept, [true, false, false, true], "{recording}");
+    let replay = sandbox.run("game --headless --input recording --save-state replayed").exits(0);
+    assert_eq!(replay.stdout, "ready1");
+    let [played, replayed] = ["played", "replayed"].map(|name| std::fs::read(sandbox.path(name)).unwrap());
+    assert!(played == replayed);
+    let saves = sandbox.list("data/ibidem").remove(0);
+    assert_eq!(sandbox.read(format!("data/ibidem/{saves}/LATER.DAT")), "later");
+}

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use emu_core::Time;
 use emu_dos::MAX_FILE_SIZE;
 use emu_machine::script::{Origin, Script};
-use emu_machine::{Exception, Fault, Input, Machine, Profile, Setup, Stop};
+use emu_machine::{Exception, Fault, Machine, Profile, Setup, Stop};
 use emu_vga::AdapterKind;
 
 use crate::capture::{Wav, save_screenshot};
@@ -104,11 +104,15 @@ impl Session {
         states::save_recording(path, &self.game, &recording)
     }
 
-    /// Gives the machine what the player has just done.
-    pub fn queue_input(&mut self, input: Input) {
-        let now = self.machine.now();
-        self.machine.queue_input(now, input);
-        self.past.iter_mut().for_each(|past| past.extend([(now, input)]));
+    pub fn is_recording(&self) -> bool {
+        self.recording.is_some()
+    }
+
+    /// Goes on with a machine from another time.
+    pub fn jump(&mut self, machine: Machine) {
+        self.machine = machine;
+        self.machine.set_audio(self.wav.is_some());
+        self.saves.diverge(self.machine.dos(), &self.game.drives);
     }
 
     pub fn save_state(&self, path: &Path) -> Result<()> {

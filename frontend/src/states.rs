@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use emu_core::Time;
+use emu_dos::Drives;
 use emu_machine::script::{Origin, Script};
 use emu_machine::state::{Resumed, State};
 use emu_machine::{Machine, Setup};
@@ -41,23 +42,23 @@ impl Start {
             past.extend(script.inputs());
             return Ok(Self { machine: session::power_on(game, setup, script)?, past: Some(past) });
         };
-        let mut start = Self::load(path, game)?;
+        let (mut start, drives) = Self::load(path, game)?;
+        game.drives = drives;
         start.check_options(options).with_context(|| format!("cannot load {}", path.display()))?;
         start.follow(script);
         start.past.iter_mut().for_each(|past| past.turn_to(&start.machine));
         Ok(start)
     }
 
-    /// `game`'s drives are afterwards listed as they were when the state was saved.
-    pub fn load(path: &Path, game: &mut Game) -> Result<Self> {
+    /// With the drives to run it on, which are listed as they were when it was saved.
+    pub fn load(path: &Path, game: &Game) -> Result<(Self, Drives)> {
         let load = || anyhow::Ok(State::read(File::open(path)?)?.resume(&game.drives, &game.program)?);
         let Resumed { machine, drives, past, changed_files } =
             load().with_context(|| format!("cannot load {}", path.display()))?;
         for file in changed_files {
             tracing::warn!("{file} has changed or gone since {} was saved", path.display());
         }
-        game.drives = drives;
-        Ok(Self { machine, past })
+        Ok((Self { machine, past }, drives))
     }
 
     fn check_options(&self, options: &MachineOptions) -> Result<()> {

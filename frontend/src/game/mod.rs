@@ -139,6 +139,12 @@ impl Game {
         file_name(&self.origin).chars().take(40).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect()
     }
 
+    /// The file of this program's quick save.
+    pub fn quick_state(&self) -> Result<PathBuf> {
+        let saves = self.saves_folder()?;
+        Ok(saves.with_file_name("states").join(format!("{}-{}.state", file_name(&saves), self.title())))
+    }
+
     /// Where live play keeps this game's files.
     pub fn saves_folder(&self) -> Result<PathBuf> {
         let data = data_folder().context("this user has no data folder; give one with --saves")?;

@@ -14,25 +14,29 @@ use super::keyboard::Keyboard;
 
 pub const MENU_KEY: Key = Key::F12;
 const FAST_FORWARD_KEY: Key = Key::F11;
+const REWIND_KEY: Key = Key::R;
 const FAST_FORWARD_SPEED: u32 = 8;
 
 #[derive(Clone, Copy)]
 enum Command {
     Pause,
     FastForward,
-    Screenshot,
+    Rewind,
     Mute,
     PassNextKey,
-    Quit,
+    Ask(Request),
 }
 
-const MENU: [(Key, Command, &str); 6] = [
+const MENU: [(Key, Command, &str); 9] = [
     (Key::P, Command::Pause, "Pause or resume (also the Pause key)"),
     (Key::F, Command::FastForward, "Fast-forward on or off (or hold F11)"),
-    (Key::S, Command::Screenshot, "Save a screenshot"),
+    (REWIND_KEY, Command::Rewind, "Rewind, for as long as it is held"),
+    (Key::F5, Command::Ask(Request::QuickSave), "Quick save"),
+    (Key::F9, Command::Ask(Request::QuickLoad), "Quick load"),
+    (Key::S, Command::Ask(Request::Screenshot), "Save a screenshot"),
     (Key::M, Command::Mute, "Sound off or on"),
     (Key::K, Command::PassNextKey, "Give the next key to the game, even F11 or F12"),
-    (Key::Q, Command::Quit, "Quit"),
+    (Key::Q, Command::Ask(Request::Quit), "Quit"),
 ];
 
 /// The menu, a line for each key.
@@ -48,22 +52,30 @@ pub struct Status {
     pub menu_open: bool,
     pub paused: bool,
     pub fast_forward: bool,
+    pub rewinding: bool,
     pub muted: bool,
+    /// What a hotkey has just done.
+    pub note: Option<&'static str>,
 }
 
 impl Status {
     /// Emulated seconds to one of the host's.
     pub fn speed(self) -> u32 {
         match self {
-            Self { menu_open: true, .. } | Self { paused: true, .. } => 0,
+            Self { menu_open: true, .. } | Self { paused: true, .. } | Self { rewinding: true, .. } => 0,
             Self { fast_forward: true, .. } => FAST_FORWARD_SPEED,
             _ => 1,
         }
     }
 
     pub fn labels(self) -> impl Iterator<Item = &'static str> {
-        let labels = [(self.paused, "paused"), (self.fast_forward, "fast-forward"), (self.muted, "muted")];
-        labels.into_iter().filter_map(|(on, label)| on.then_some(label))
+        let labels = [
+            (self.paused, "paused"),
+            (self.fast_forward, "fast-forward"),
+            (self.rewinding, "rewinding"),
+            (self.muted, "muted"),
+        ];
+        labels.into_iter().filter_map(|(on, label)| on.then_some(label)).chain(self.note)
     }
 }
 
@@ -72,6 +84,10 @@ impl Status {
 pub enum Request {
     Input(Input),
     Screenshot,
+    QuickSave,
+    QuickLoad,
+    /// A little rewinding, for a display that cannot tell when a key is let go.
+    StepBack,
     Quit,
 }
 
@@ -83,6 +99,7 @@ pub struct Controls {
     holding_fast_forward: bool,
     pass_next_key: bool,
     keyboard: Keyboard,
+    mouse: Option<Input>,
     requests: Vec<Request>,
 }
 
@@ -98,6 +115,16 @@ impl Controls {
         inputs.chain(self.requests.drain(..)).collect()
     }
 
+    /// Follows a machine that has moved in time.
+    pub fn change_time(&mut self) {
+        self.keyboard.change_time();
+    }
+
+    /// The input that tells a machine from another time what the player holds now.
+    pub fn held(&self) -> impl Iterator<Item = Input> {
+        [Input::ReleaseAll].into_iter().chain(self.keyboard.held().map(Input::KeyDown)).chain(self.mouse)
+    }
+
     fn handle_one(&mut self, event: Event, now: Time) {
         match event {
             Event::KeyDown(key) => {
@@ -108,20 +135,28 @@ impl Controls {
             Event::KeyUp(key) => {
                 self.down.remove(&key);
                 self.holding_fast_forward &= key != FAST_FORWARD_KEY;
+                self.status.rewinding &= key != REWIND_KEY;
                 self.keyboard.release(key);
+            }
+            // The menu stays open, so that the key's repeats go on rewinding.
+            Event::Typed(character)
+                if self.status.menu_open
+                    && Key::typing(character).is_some_and(|(key, _)| key == REWIND_KEY) =>
+            {
+                self.requests.push(Request::StepBack);
             }
             Event::Typed(character) => {
                 if let Some((key, shift)) = Key::typing(character).filter(|&(key, _)| !self.take_key(key)) {
                     self.keyboard.tap(key, shift, now);
                 }
             }
-            Event::Mouse { x, y, buttons } if self.status.speed() > 0 => {
-                self.requests.push(Request::Input(Input::Mouse { x, y, buttons }));
+            Event::Mouse { x, y, buttons } => {
+                self.mouse = Some(Input::Mouse { x, y, buttons });
+                self.requests.extend(self.mouse.filter(|_| self.status.speed() > 0).map(Request::Input));
             }
-            Event::Mouse { .. } => {}
             Event::FocusLost => {
                 self.down.clear();
-                self.holding_fast_forward = false;
+                (self.holding_fast_forward, self.status.rewinding) = (false, false);
                 self.keyboard.release_all();
             }
             Event::Close => self.requests.push(Request::Quit),
@@ -151,10 +186,10 @@ impl Controls {
         match command {
             Command::Pause => self.status.paused ^= true,
             Command::FastForward => self.status.fast_forward ^= true,
-            Command::Screenshot => self.requests.push(Request::Screenshot),
+            Command::Rewind => self.status.rewinding = true,
             Command::Mute => self.status.muted ^= true,
             Command::PassNextKey => self.pass_next_key = true,
-            Command::Quit => self.requests.push(Request::Quit),
+            Command::Ask(request) => self.requests.push(request),
         }
     }
 }
@@ -197,6 +232,20 @@ mod tests {
         assert_eq!(speed_after(taps(&[MENU_KEY, Key::P])), 1);
         assert_eq!(speed_after(vec![Event::KeyDown(Key::F11)]), FAST_FORWARD_SPEED);
         assert_eq!(speed_after(vec![Event::KeyUp(Key::F11)]), 1);
+    }
+
+    #[test]
+    fn rewinding_lasts_while_its_key_is_held_or_goes_a_step_for_each_repeat() {
+        let mut controls = Controls::default();
+        let events = [MENU_KEY, Key::R, Key::R, Key::Left].map(Event::KeyDown);
+        controls.handle(events.into(), Time::from_secs(9));
+        assert!(controls.status().rewinding);
+        controls.change_time();
+        assert!(controls.held().eq([Input::ReleaseAll, Input::KeyDown(Key::Left)]));
+        let released = controls.handle([MENU_KEY, Key::R, Key::Left].map(Event::KeyUp).into(), Time::ZERO);
+        assert_eq!((released, controls.status().speed()), (vec![Request::Input(Input::KeyUp(Key::Left))], 1));
+        let typed = vec![Event::KeyDown(MENU_KEY), Event::Typed('r'), Event::Typed('r')];
+        assert_eq!(controls.handle(typed, Time::ZERO), [Request::StepBack; 2]);
     }
 
     #[test]

@@ -51,6 +51,16 @@ impl Keyboard {
         self.inputs.extend(keys.into_iter().map(after));
     }
 
+    pub fn held(&self) -> impl Iterator<Item = Key> {
+        self.held.iter().map(|held| held.key)
+    }
+
+    /// Stops drawing out taps, since their times mean nothing to a machine that has moved in time.
+    pub fn change_time(&mut self) {
+        self.held.iter_mut().for_each(|held| held.earliest_release = Time::ZERO);
+        self.let_go(Time::ZERO);
+    }
+
     /// What the guest is to be told at `now`.
     pub fn take_inputs(&mut self, now: Time) -> Vec<Input> {
         self.let_go(now);

@@ -3,13 +3,15 @@
 mod controls;
 mod keyboard;
 mod pacer;
+mod player;
 #[cfg(feature = "audio")]
 mod resampler;
 #[cfg(feature = "audio")]
 mod sound;
+mod timeline;
 
-use std::thread;
-use std::time::{Duration, Instant};
+use std::mem;
+use std::time::Instant;
 
 use anyhow::Result;
 use emu_core::Time;
@@ -17,12 +19,12 @@ use emu_machine::{Key, Machine};
 
 use crate::capture::save_numbered_screenshot;
 use crate::session::Session;
-use controls::{Controls, Request};
-pub use controls::{MENU_KEY, Status, menu_text};
-use pacer::Pacer;
+pub use controls::{MENU_KEY, Request, Status, menu_text};
+pub use player::Player;
+use timeline::Timeline;
 
-/// The longest wait between looks at the keys: a little over half of a VGA frame, so two to a frame.
-const POLL_INTERVAL: Duration = Duration::from_millis(8);
+/// Emulated seconds that are undone in one of the host's.
+const REWIND_SPEED: u64 = 2;
 /// The most emulated time between looks, which keeps a host that cannot keep up responsive.
 const LONGEST_SLICE: Time = Time::from_millis(100);
 
@@ -55,40 +57,99 @@ pub trait Display {
 
 /// Runs `session` at the pace of the host's clock until it ends, and gives the exit code.
 pub fn play(session: &mut Session, display: &mut dyn Display) -> Result<u8> {
-    #[cfg(feature = "audio")]
-    let mut sound = sound::Sound::open(&mut session.machine);
-    let mut controls = Controls::default();
-    let mut pacer = Pacer::new(Instant::now(), session.machine.now());
-    loop {
-        let now = session.machine.now();
-        for request in controls.handle(display.poll(), now) {
-            match request {
-                Request::Input(input) => session.queue_input(input),
-                Request::Screenshot => screenshot(session),
-                Request::Quit => return Ok(0),
+    let (player, timeline) = (Player::new(display, session.machine.now()), Timeline::new(&session.machine)?);
+    let mut play = Play { session, player, timeline };
+    let outcome = play.run();
+    play.timeline.settle(play.session);
+    outcome
+}
+
+struct Play<'a> {
+    session: &'a mut Session,
+    player: Player<'a>,
+    timeline: Timeline,
+}
+
+impl Play<'_> {
+    fn run(&mut self) -> Result<u8> {
+        self.player.join(&mut self.session.machine);
+        // Only a loaded state starts later, and it may have keys down.
+        if self.session.machine.now() > Time::ZERO {
+            self.rejoin()?;
+        }
+        let mut last_turn = Instant::now();
+        loop {
+            for request in self.player.poll(self.session.machine.now()) {
+                if let Some(code) = self.obey(request)? {
+                    return Ok(code);
+                }
             }
+            let status = self.player.controls.status();
+            let turn = Time::from(mem::replace(&mut last_turn, Instant::now()).elapsed());
+            if status.rewinding {
+                self.rewind(turn.min(LONGEST_SLICE) * REWIND_SPEED)?;
+            }
+            let Self { session, player, timeline } = self;
+            let now = session.machine.now();
+            if let Some(code) = session.advance(player.due(now).min(now + LONGEST_SLICE))? {
+                return Ok(code);
+            }
+            timeline.history.record(&mut session.machine)?;
+            player.present(&mut session.machine, &session.sound)?;
+            // Waking as a frame ends shows each one at an even pace.
+            let frames = u64::from(status.speed().saturating_sub(1));
+            let video = session.machine.video();
+            player.rest(
+                video.next_frame(session.machine.now() + video.frame_period() * frames).min(session.limit),
+            );
         }
-        let status = controls.status();
-        pacer.set_speed(status.speed(), Instant::now(), now);
-        if let Some(code) = session.advance(pacer.due(Instant::now(), now).min(now + LONGEST_SLICE))? {
-            return Ok(code);
+    }
+
+    /// Gives the exit code if the run is to end.
+    fn obey(&mut self, request: Request) -> Result<Option<u8>> {
+        match request {
+            Request::Input(input) => self.timeline.input(&mut self.session.machine, input)?,
+            Request::Screenshot => screenshot(&self.session.machine, &self.session.game.title()),
+            Request::QuickSave => {
+                let saved = self.timeline.quick_save(self.session);
+                self.report(saved, ["saved", "not saved"]);
+            }
+            Request::QuickLoad => {
+                let loaded = self.timeline.quick_load(self.session);
+                if self.report(loaded, ["loaded", "not loaded"]) {
+                    self.rejoin()?;
+                }
+            }
+            Request::StepBack => self.rewind(Time::from_secs(1))?,
+            Request::Quit => return Ok(Some(0)),
         }
-        #[cfg(feature = "audio")]
-        if status.speed() == 1 && !status.muted {
-            sound.play(&session.sound);
+        Ok(None)
+    }
+
+    /// Says whether a hotkey worked. One that fails is no reason to end a game.
+    fn report(&mut self, result: Result<()>, [success, failure]: [&'static str; 2]) -> bool {
+        let worked = result.inspect_err(|error| tracing::warn!("{error:#}")).is_ok();
+        self.player.note(if worked { success } else { failure });
+        worked
+    }
+
+    fn rewind(&mut self, span: Time) -> Result<()> {
+        if self.timeline.rewind(self.session, span)? { self.rejoin() } else { Ok(()) }
+    }
+
+    /// Gives a machine from another time the keys and buttons that are held now, unless a script holds its own.
+    fn rejoin(&mut self) -> Result<()> {
+        let machine = &mut self.session.machine;
+        self.player.join(machine);
+        if machine.queued_input().next().is_some() {
+            return Ok(());
         }
-        display.show(&mut session.machine, status)?;
-        // Waking as a frame ends shows each one at an even pace.
-        let frames = u64::from(status.speed().saturating_sub(1));
-        let video = session.machine.video();
-        let next_frame = video.next_frame(session.machine.now() + video.frame_period() * frames);
-        thread::sleep(pacer.time_until(Instant::now(), next_frame.min(session.limit)).min(POLL_INTERVAL));
+        self.player.controls.held().try_for_each(|input| self.timeline.input(machine, input))
     }
 }
 
-/// A screenshot that fails is no reason to end a game.
-fn screenshot(session: &Session) {
-    match save_numbered_screenshot(session.machine.video(), &session.game.title()) {
+pub fn screenshot(machine: &Machine, title: &str) {
+    match save_numbered_screenshot(machine.video(), title) {
         Ok(path) => tracing::info!("saved {}", path.display()),
         Err(error) => tracing::warn!("{error:#}"),
     }

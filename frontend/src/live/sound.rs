@@ -7,7 +7,6 @@ use anyhow::{Context, Result, bail};
 use cpal::SupportedBufferSize;
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
 use cpal::{BufferSize, Device, FromSample, SampleFormat, SizedSample, Stream, StreamConfig};
-use emu_machine::Machine;
 use emu_pit::SAMPLE_RATE;
 use rtrb::{Consumer, Producer, RingBuffer};
 
@@ -24,8 +23,7 @@ pub struct Sound {
 
 impl Sound {
     /// Opens the card on another thread, since that can take longer than the rest of starting up.
-    pub fn open(machine: &mut Machine) -> Self {
-        machine.set_audio(true);
+    pub fn open() -> Self {
         let (queue, samples) = RingBuffer::new(SAMPLE_RATE as usize / 4);
         let (close, closed) = mpsc::channel();
         let player = thread::spawn(move || {
