@@ -23,8 +23,8 @@ impl Prefetched {
     #[inline(always)]
     pub fn before_store(x: &mut Exec<'_>, physical: u32) {
         let ahead = match x.chip {
-            // It fetches whole cache lines: the rest of this one, and the next.
-            Chip::I80486 => x.chip.queue() - u32::from(x.next_ip % 16),
+            // It fetches whole cache lines: the one that the instruction ends in, and the next.
+            Chip::I80486 => x.chip.queue() - 1 - u32::from(x.next_ip.wrapping_sub(1) % 16),
             _ => x.chip.queue(),
         };
         let start = x.r.cs_ip();

@@ -14,5 +14,6 @@ pub const PATH: u32 = 4000;
 pub const TRANSFER: u32 = 1000;
 /// Parsing and running one line of a batch file.
 pub const COMMAND: u32 = 20_000;
-/// Each byte to or from the disk: 4 MB a second.
-pub const DISK_BYTE: Time = Time::from_nanos(250);
+/// Each byte to or from the disk: 2 MB a second, about what an IDE disk on the AT bus can give. Some
+/// programs count on timer ticks passing while they load.
+pub const DISK_BYTE: Time = Time::from_nanos(500);

@@ -55,7 +55,11 @@ impl Turn<'_, '_> {
                 self.exec(&super::path(), &Arguments::from_text(arguments))
             }
             None if word.eq_ignore_ascii_case(b"CHOICE") => self.choice(arguments),
-            None => return Err(Failure::Message("Bad command or file name")),
+            None => {
+                // With ECHO OFF, DOS's own message does not say which.
+                self.call.warn(format!("there is no command or program {}", crate::text::decode(word)));
+                return Err(Failure::Message("Bad command or file name"));
+            }
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! A program that needs what the machine lacks is told so by name.
 
+use emu_dos::{DosPath, Drives, MemoryVolume};
+use emu_machine::Setup;
 use iced_x86::code_asm::*;
 
 use crate::pc::{Pc, ms};
@@ -71,4 +73,12 @@ fn later_code_that_is_jumped_over_brings_no_advice() {
     // XOR AX,AX; JZ past; PUSHA; POPA
     pc.execute(|a| a.db(&[0x31, 0xC0, 0x74, 0x02, 0x60, 0x61]));
     assert_eq!(told(&mut pc), "");
+}
+
+#[test]
+fn a_command_that_a_batch_file_cannot_find_is_named() {
+    let drives = Drives::new(MemoryVolume::from_iter([("GO.BAT", b"@sblaster /i5\r\n".to_vec())]));
+    let mut pc = Pc::boot(&Setup::new(DosPath::new("C:\\GO.BAT").unwrap()), drives);
+    pc.run_for(ms(100));
+    assert_eq!(told(&mut pc), "there is no command or program sblaster");
 }

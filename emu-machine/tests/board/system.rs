@@ -124,6 +124,20 @@ fn an_unmasked_fpu_exception_reaches_int_02h_by_way_of_irq_13() {
     assert_eq!(r.bx(), 2);
 }
 
+/// As some C libraries' `int86` does, with no jump between the patch and the INT.
+#[test]
+fn a_patch_two_cache_lines_ahead_is_seen_on_every_machine() {
+    for profile in Profile::ALL {
+        let r = Pc::named(profile.name).execute(|a| {
+            a.db(&[0x90; 10])?;
+            a.mov(byte_ptr(u32::from(CODE.offset) + 0x21).cs(), 0x12)?;
+            a.db(&[0x90; 16])?;
+            a.int(0x11)
+        });
+        assert_eq!(r.ax(), 640, "{}", profile.name);
+    }
+}
+
 #[test]
 fn dead_ends_are_named() {
     assert_eq!(fault(|a| a.db(&[0xFA, 0xF4])), Fault::Hung { at: CODE.plus(2) });
