@@ -20,6 +20,12 @@ pub enum Input {
         y: u16,
         buttons: u8,
     },
+    /// The mouse moves by so many of the mode's pixels, which no edge of the screen limits.
+    MouseMotion {
+        dx: i16,
+        dy: i16,
+        buttons: u8,
+    },
 }
 
 /// Input that has yet to happen, in order of time and then of arrival.

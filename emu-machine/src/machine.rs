@@ -357,6 +357,11 @@ impl Machine {
         &mut self.board.video
     }
 
+    /// Whether the program goes by the mouse's motion, and so is best given [`Input::MouseMotion`].
+    pub fn steers_by_mouse(&self) -> bool {
+        self.board.mouse.is_steering()
+    }
+
     pub fn pit(&self) -> &Pit {
         &self.board.pit
     }

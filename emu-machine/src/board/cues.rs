@@ -6,6 +6,7 @@ use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 
 use super::{Board, KEYBOARD_IRQ, TIMER_IRQ};
+use crate::mouse::Movement;
 
 /// Repeats are dropped while this much input is held, which is more than the BIOS has room for.
 const MOST_REPEATS: usize = 64;
@@ -18,6 +19,11 @@ pub enum Signal {
     Mouse {
         x: u16,
         y: u16,
+        buttons: u8,
+    },
+    MouseMotion {
+        dx: i16,
+        dy: i16,
         buttons: u8,
     },
 }
@@ -84,13 +90,20 @@ impl Board {
                 self.rewire();
                 Some(KEYBOARD_IRQ)
             }
-            Signal::Mouse { x, y, buttons } => {
-                let irq = self.profile.mouse_irq();
-                self.mouse
-                    .report([x, y], buttons, self.video.mode())
-                    .then(|| self.pics.pulse(irq))
-                    .map(|()| irq)
-            }
+            Signal::Mouse { x, y, buttons } => self.move_mouse(Movement::To([x, y]), buttons),
+            Signal::MouseMotion { dx, dy, buttons } => self.move_mouse(Movement::By([dx, dy]), buttons),
+        }
+    }
+
+    fn move_mouse(&mut self, movement: Movement, buttons: u8) -> Option<u8> {
+        let irq = self.profile.mouse_irq();
+        self.mouse.report(movement, buttons, self.video.mode()).then(|| self.pics.pulse(irq)).map(|()| irq)
+    }
+
+    pub(super) fn send(&mut self, signal: Signal) {
+        match &mut self.withheld {
+            Some(withheld) => withheld.push(signal),
+            None => _ = self.receive(signal),
         }
     }
 

@@ -140,10 +140,8 @@ impl Board {
                 Input::KeyDown(key) => self.with_keyboard(now, |keyboard| keyboard.press(key, now)),
                 Input::KeyUp(key) => self.with_keyboard(now, |keyboard| keyboard.release(key)),
                 Input::ReleaseAll => self.with_keyboard(now, Keyboard::release_all),
-                Input::Mouse { x, y, buttons } => match &mut self.withheld {
-                    Some(withheld) => withheld.push(Signal::Mouse { x, y, buttons }),
-                    None => _ = self.receive(Signal::Mouse { x, y, buttons }),
-                },
+                Input::Mouse { x, y, buttons } => self.send(Signal::Mouse { x, y, buttons }),
+                Input::MouseMotion { dx, dy, buttons } => self.send(Signal::MouseMotion { dx, dy, buttons }),
             }
             self.withhold_scan_codes(now);
         }

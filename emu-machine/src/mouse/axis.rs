@@ -10,8 +10,8 @@ pub struct Scale {
 }
 
 impl Scale {
-    pub fn units(self, pixel: u16) -> i32 {
-        (u32::from(pixel) * u32::from(self.units) / u32::from(self.pixels.max(1))) as i32
+    pub fn units(self, pixels: impl Into<i64>) -> i32 {
+        (pixels.into() * i64::from(self.units) / i64::from(self.pixels.max(1))) as i32
     }
 }
 

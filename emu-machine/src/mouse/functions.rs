@@ -61,7 +61,10 @@ impl Mouse {
                 pointer.text_masks = None;
                 video.set_crtc_pair(CURSOR_START, u16::from_be_bytes([r.cl(), r.dl()]));
             }
-            0x0B => set_pair(r, driver.axes.each_mut().map(|axis| std::mem::take(&mut axis.mickeys))),
+            0x0B => {
+                set_pair(r, driver.axes.each_mut().map(|axis| std::mem::take(&mut axis.mickeys)));
+                self.counters_read = true;
+            }
             0x0C => (driver.event_mask, driver.handler) = (r.cx(), table),
             // Light pen emulation, the double-speed threshold, the report rate and the language
             0x0D | 0x0E | 0x13 | 0x1C | 0x22 => {}

@@ -1,7 +1,7 @@
 //! A three-button mouse and its driver, which answers INT 33h as Microsoft's version 6.26 does.
 //!
-//! The user points at a place on the screen, where a real mouse reports motion. The driver turns that place
-//! into its own coordinates, so that the program's pointer lies under the user's.
+//! The user mostly points at a place on the screen, where a real mouse reports motion. The driver turns that
+//! place into its own coordinates, so that the program's pointer lies under the user's.
 
 mod axis;
 mod functions;
@@ -30,10 +30,17 @@ const MOVED: u16 = 1;
 /// In function 18h's masks these bits stand for Shift, Ctrl and Alt, and not for the middle button.
 const KEYS: u16 = 0b1110_0000;
 
-/// Where the user pointed, on what screen, and with which buttons down.
+/// In the screen's pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Movement {
+    To([u16; 2]),
+    By([i16; 2]),
+}
+
+/// What the user did, on what screen, and with which buttons down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Report {
-    place: [u16; 2],
+    movement: Movement,
     screen: [u16; 2],
     text: bool,
     buttons: u8,
@@ -82,6 +89,9 @@ pub struct Mouse {
     /// Whether function 04h was called since the last move, and before how many moves in a row it was.
     placed: bool,
     recentrings: u8,
+    /// Whether function 0Bh was called since the last reset. Only the frontend asks.
+    #[serde(skip)]
+    counters_read: bool,
     driver: Driver,
     background: Background,
 }
@@ -91,12 +101,19 @@ impl Mouse {
         self.active
     }
 
-    /// The user points at a pixel of `screen`. Returns whether to raise the mouse's interrupt.
-    pub fn report(&mut self, place: [u16; 2], buttons: u8, screen: Mode) -> bool {
+    /// Whether the program goes by how the mouse moves, and not by where it is.
+    pub fn is_steering(&self) -> bool {
+        (self.counters_read || self.recentrings >= RECENTRINGS) && !self.driver.pointer.is_shown()
+    }
+
+    /// Returns whether to raise the mouse's interrupt.
+    pub fn report(&mut self, mut movement: Movement, buttons: u8, screen: Mode) -> bool {
         let size = [screen.width as u16, screen.height as u16];
-        let place = [0, 1].map(|axis| place[axis].min(size[axis].saturating_sub(1)));
+        if let Movement::To(place) = &mut movement {
+            *place = [0, 1].map(|axis| place[axis].min(size[axis].saturating_sub(1)));
+        }
         let report =
-            Report { place, screen: size, text: screen.format == Format::Text, buttons: buttons & 7 };
+            Report { movement, screen: size, text: screen.format == Format::Text, buttons: buttons & 7 };
         if !self.active || self.disabled {
             self.last = Some(report);
             return false;
@@ -134,7 +151,11 @@ impl Mouse {
         let mut events = 0;
         let changed = report.buttons ^ self.buttons();
         let last = self.last.replace(report).filter(|last| last.screen == report.screen);
-        let moved = last.is_none_or(|last| last.place != report.place);
+        let last = last.map(|last| last.movement);
+        let moved = match report.movement {
+            Movement::To(_) => last != Some(report.movement),
+            Movement::By(motion) => motion != [0; 2],
+        };
         if moved {
             self.recentrings =
                 if std::mem::take(&mut self.placed) { self.recentrings.saturating_add(1) } else { 0 };
@@ -144,10 +165,21 @@ impl Mouse {
         let own_pointer = !self.driver.pointer.is_shown();
         for (index, axis) in self.driver.axes.iter_mut().enumerate() {
             let scale = Scale { pixels: report.screen[index], units: virtual_size[index] };
-            let from = last.map_or(scale.pixels / 2, |last| last.place[index]);
-            axis.move_by(scale.units(report.place[index]) - scale.units(from));
+            let to = match report.movement {
+                Movement::To(place) => place[index],
+                Movement::By(motion) => {
+                    axis.move_by(scale.units(motion[index]));
+                    continue;
+                }
+            };
+            let from = match last {
+                Some(Movement::To(place)) => place[index],
+                Some(Movement::By(_)) => to,
+                None => scale.pixels / 2,
+            };
+            axis.move_by(scale.units(to) - scale.units(from));
             if self.recentrings < RECENTRINGS {
-                axis.point_at(report.place[index], scale, own_pointer && !report.text);
+                axis.point_at(to, scale, own_pointer && !report.text);
             }
         }
         let place = self.position();

@@ -29,10 +29,14 @@ impl Desk {
 
     /// Returns the registers as the interrupt's trap leaves them.
     fn point(&mut self, x: u16, y: u16, buttons: u8) -> Registers {
+        self.make(Movement::To([x, y]), buttons)
+    }
+
+    fn make(&mut self, movement: Movement, buttons: u8) -> Registers {
         let mut r = Registers::default();
         r.set_cs_ip(TRAP.plus(4));
         r.set_far(Seg::Ss, Reg::Sp, FarPtr::new(0x3000, 0x100));
-        if self.mouse.report([x, y], buttons, self.bench.adapter.mode()) {
+        if self.mouse.report(movement, buttons, self.bench.adapter.mode()) {
             self.mouse.interrupt(&mut r, &mut self.bench);
         }
         r
@@ -96,6 +100,22 @@ fn a_program_that_keeps_recentring_gets_motion() {
         desk.call([4, 0, 320, 100]);
     }
     assert_eq!(desk.at(23, 49), [326, 99]);
+    assert!(desk.mouse.is_steering());
+}
+
+#[test]
+fn motion_is_counted_past_the_screens_edge_and_pointing_afterwards_makes_no_jump() {
+    let mut desk = Desk::new(0x13);
+    assert!(!desk.mouse.is_steering());
+    for _ in 0..3 {
+        desk.make(Movement::By([-300, 5]), 1);
+    }
+    assert_eq!(desk.call([3, 0, 0, 0])[1..], [1, 0, 115]);
+    desk.point(300, 10, 0);
+    assert_eq!(desk.call([0x0B, 0, 0, 0])[2..], [-1800_i16 as u16, 30]);
+    assert!(desk.mouse.is_steering());
+    desk.call([1, 0, 0, 0]);
+    assert!(!desk.mouse.is_steering());
 }
 
 #[test]
@@ -183,7 +203,7 @@ fn the_drivers_state_is_saved_and_restored() {
 #[test]
 fn nothing_interrupts_a_program_that_never_asked() {
     let mode = Bench::new(AdapterKind::Cga, 4).adapter.mode();
-    assert!(!Mouse::default().report([1, 2], 1, mode));
+    assert!(!Mouse::default().report(Movement::To([1, 2]), 1, mode));
 }
 
 proptest! {

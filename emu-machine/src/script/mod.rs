@@ -53,7 +53,9 @@ pub struct ScriptError {
 pub enum Cause {
     #[error("{0:?} is not a time; write a number and its unit, such as 10s, 1.5s, 200ms or 2m")]
     Time(String),
-    #[error("{0:?} is not a verb; after the time write press, down, up, type, mouse, screenshot or end")]
+    #[error(
+        "{0:?} is not a verb; after the time write press, down, up, type, mouse, move, screenshot or end"
+    )]
     Verb(String),
     #[error("the verb has nothing after it; write, for example, `1s press Space` or `2s type Hello`")]
     NoArgument,
@@ -126,7 +128,14 @@ impl Script {
             "up" if argument()?.eq_ignore_ascii_case("all") => self.add(at, Action::Input(Input::ReleaseAll)),
             "up" => self.up(at, &parse_chord(argument()?)?),
             "type" => self.type_text(at, argument()?),
-            "mouse" => self.add(at, Action::Input(parse_mouse(argument()?)?)),
+            "mouse" => {
+                let (x, y, buttons) = parse_mouse(argument()?)?;
+                self.add(at, Action::Input(Input::Mouse { x, y, buttons }))
+            }
+            "move" => {
+                let (dx, dy, buttons) = parse_mouse(argument()?)?;
+                self.add(at, Action::Input(Input::MouseMotion { dx, dy, buttons }))
+            }
             "screenshot" => self.add(at, parse_screenshot(argument()?)?),
             "end" => {
                 self.stop = Some(at);
@@ -199,14 +208,17 @@ impl fmt::Display for Action {
             Self::Input(Input::KeyDown(key)) => write!(f, "down {}", key.name()),
             Self::Input(Input::KeyUp(key)) => write!(f, "up {}", key.name()),
             Self::Input(Input::ReleaseAll) => write!(f, "up all"),
-            Self::Input(Input::Mouse { x, y, buttons }) => {
-                write!(f, "mouse {x} {y}")?;
-                let mut held = BUTTONS.iter().filter(|(_, bit)| buttons & bit != 0);
-                held.try_for_each(|(name, _)| write!(f, " {name}"))
+            Self::Input(Input::Mouse { x, y, buttons }) => write!(f, "mouse {x} {y}{}", held(*buttons)),
+            Self::Input(Input::MouseMotion { dx, dy, buttons }) => {
+                write!(f, "move {dx} {dy}{}", held(*buttons))
             }
             Self::Screenshot(file) => write!(f, "screenshot {file}"),
         }
     }
+}
+
+fn held(buttons: u8) -> String {
+    BUTTONS.iter().filter(|(_, bit)| buttons & bit != 0).flat_map(|(name, _)| [" ", name]).collect()
 }
 
 /// A comment begins with a `#` that begins a word, so that `type C#` types it.
@@ -231,7 +243,7 @@ fn parse_chord(text: &str) -> Result<Vec<Key>, Cause> {
     text.split('+').map(str::trim).map(key).collect()
 }
 
-fn parse_mouse(text: &str) -> Result<Input, Cause> {
+fn parse_mouse<T: FromStr>(text: &str) -> Result<(T, T, u8), Cause> {
     let separates = |character: char| character.is_whitespace() || character == '+';
     let mut words = text.split(separates).filter(|word| !word.is_empty());
     let mut coordinate = || words.next()?.parse().ok();
@@ -240,7 +252,7 @@ fn parse_mouse(text: &str) -> Result<Input, Cause> {
         let button = BUTTONS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
         button.map(|(_, bit)| buttons | bit).ok_or_else(|| Cause::Button(excerpt(word)))
     })?;
-    Ok(Input::Mouse { x, y, buttons })
+    Ok((x, y, buttons))
 }
 
 fn parse_screenshot(file: &str) -> Result<Action, Cause> {
@@ -282,6 +294,7 @@ mod tests {
 1.4s   up Left
 2s     type H #1
 3s     mouse 160 100 left right
+3.5s   move -400 +3 middle
 4s     screenshot level 1.png
 200ms  up all
 ";
@@ -290,7 +303,7 @@ mod tests {
     fn every_verb_expands_to_timed_events() {
         let expected = "0.2s up all\n0.5s down LeftCtrl\n0.5s down C\n0.55s up C\n0.55s up LeftCtrl\n\
             1s down Left\n1.4s up Left\n2s down LeftShift\n2s down H\n2.05s up H\n2.05s up LeftShift\n\
-            3s mouse 160 100 left right\n4s screenshot level 1.png\n";
+            3s mouse 160 100 left right\n3.5s move -400 3 middle\n4s screenshot level 1.png\n";
         let script: Script = EVERY_VERB.parse().unwrap();
         assert_eq!(script.to_string(), expected);
         assert_eq!(script.end(), Time::from_secs(4));
