@@ -13,6 +13,7 @@ use jiff::civil::DateTime;
 
 use crate::capture::ScreenshotFormat;
 use crate::compare::CompareOptions;
+use crate::terminal::Graphics;
 
 /// Plays, compares and debugs DOS programs on an emulated PC that runs at the real one's speed.
 #[derive(Parser)]
@@ -40,9 +41,6 @@ pub enum Command {
 pub struct RunOptions {
     /// An EXE, COM or BAT file, or a folder with one obvious program [default: the bundled demo]
     pub program: Option<PathBuf>,
-    /// Show nothing, and run as fast as the host can
-    #[arg(long)]
-    pub headless: bool,
     /// Stop after this much emulated time, such as 10s, 1.5s, 200ms or 2m
     #[arg(long = "for", value_name = "TIME", value_parser = parse_time)]
     pub duration: Option<Time>,
@@ -74,7 +72,29 @@ pub struct RunOptions {
     #[arg(long)]
     pub stats: bool,
     #[command(flatten)]
+    pub display: DisplayOptions,
+    #[command(flatten)]
     pub machine: MachineOptions,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The display [default: a window, else the terminal, else headless]")]
+pub struct DisplayOptions {
+    /// Show nothing, and run as fast as the host can
+    #[arg(long, group = "place")]
+    pub headless: bool,
+    /// Play in the terminal, which is the default over SSH
+    #[arg(long, group = "place")]
+    pub terminal: bool,
+    /// Play in a window, even over SSH
+    #[arg(long, group = "place")]
+    pub window: bool,
+    /// How the terminal draws pictures [default: the best that it offers]
+    #[arg(long, value_name = "KIND")]
+    pub graphics: Option<Graphics>,
+    /// How long a key stays down while its first repeat is awaited, on a terminal that reports no releases
+    #[arg(long, value_name = "TIME", value_parser = parse_time, default_value = "550ms")]
+    pub key_hold: Time,
 }
 
 /// What every command that starts a machine takes.

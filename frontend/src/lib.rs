@@ -14,10 +14,12 @@ mod game;
 mod info;
 mod key_wait;
 mod live;
+mod raster;
 mod run;
 mod session;
 mod signals;
 mod states;
+mod terminal;
 mod window;
 
 use std::process::ExitCode;

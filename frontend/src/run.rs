@@ -1,20 +1,22 @@
 //! `ibidem run`.
 
+use std::env;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use emu_core::Time;
 use emu_machine::Machine;
 use emu_machine::script::Script;
 
 use crate::capture::{save_numbered_screenshot, save_screenshot};
-use crate::cli::RunOptions;
+use crate::cli::{DisplayOptions, RunOptions};
 use crate::files::{Destination, Saves, folder_of};
 use crate::game::Game;
 use crate::live::{self, Display};
 use crate::session::{self, Session};
 use crate::states::Start;
+use crate::terminal::{self, Terminal};
 use crate::window::Window;
 
 /// How long the demo's recorded game goes on after its last key.
@@ -29,7 +31,7 @@ pub fn run(options: &RunOptions) -> Result<u8> {
         .try_for_each(|file| check_folder_exists(file))?;
     let state = options.load_state.as_deref();
 
-    let mut display = if options.headless { None } else { open_display(&game) };
+    let mut display = open_display(&game, &options.display)?;
     let unscripted = script.is_none();
     let by_hand = display.is_some() && unscripted;
     // With nobody at the keys, the demo would never end.
@@ -63,17 +65,20 @@ pub fn run(options: &RunOptions) -> Result<u8> {
     options.record.as_deref().map_or(Ok(()), |path| session.record_input(path))?;
     options.audio.as_deref().map_or(Ok(()), |path| session.record_audio(path))?;
 
+    session.prints = display.as_ref().is_none_or(|display| !display.covers_console());
+
     let started = Instant::now();
     let outcome = match &mut display {
         Some(display) => live::play(&mut session, display.as_mut()),
         None => session.run_headless(),
     };
     let host_seconds = started.elapsed().as_secs_f64();
-    drop(display);
 
+    // The saves come first, since a terminal that takes no output cannot be closed.
     let mut errors = session.finish();
     errors.extend(last_screenshot(&session, options.screenshot.as_deref(), tour).err());
     errors.extend(options.save_state.as_deref().and_then(|path| session.save_state(path).err()));
+    display.into_iter().for_each(|mut display| display.close(&session.machine));
     errors.iter().for_each(|error| tracing::error!("{error:#}"));
     if options.stats {
         report_statistics(&session.machine, host_seconds);
@@ -81,13 +86,32 @@ pub fn run(options: &RunOptions) -> Result<u8> {
     outcome.map(|code| if errors.is_empty() { code } else { crate::FAILURE })
 }
 
-/// The best display there is, or none with a line that says why.
-fn open_display(game: &Game) -> Option<Box<dyn Display>> {
-    match Window::open(&game.title()) {
-        Ok(window) => Some(Box::new(window)),
-        Err(error) => {
-            tracing::info!("running headless: {error:#}");
-            None
+/// The display that was asked for, or the best there is, or none with a line that says why.
+fn open_display(game: &Game, options: &DisplayOptions) -> Result<Option<Box<dyn Display>>> {
+    let in_terminal = || Some(Box::new(Terminal::new(&game.title(), options)) as Box<dyn Display>);
+    if options.headless {
+        return Ok(None);
+    }
+    if options.terminal {
+        terminal::check_output().context("--terminal needs a terminal; --headless runs without one")?;
+        return Ok(in_terminal());
+    }
+    // A forwarded window is far slower than the terminal.
+    let is_remote = ["SSH_CONNECTION", "SSH_TTY"].iter().any(|name| env::var_os(name).is_some());
+    let available = terminal::check_available();
+    if is_remote && available.is_ok() && !options.window {
+        return Ok(in_terminal());
+    }
+    match (Window::open(&game.title()), available) {
+        (Ok(window), _) => Ok(Some(Box::new(window))),
+        (Err(error), _) if options.window => Err(error),
+        (Err(error), Ok(())) => {
+            tracing::info!("playing in the terminal: {error:#}");
+            Ok(in_terminal())
+        }
+        (Err(no_window), Err(no_terminal)) => {
+            tracing::info!("running headless: {no_window:#}, and {no_terminal}");
+            Ok(None)
         }
     }
 }

@@ -58,6 +58,8 @@ pub struct Session {
     recording: Option<PathBuf>,
     /// When the run ends, if the program has not.
     pub limit: Time,
+    /// Whether the guest's standard output and error go to the host's.
+    pub prints: bool,
     /// The samples that the last [`Self::advance`] made.
     pub sound: Vec<i16>,
     /// The script's screenshots that are still to be taken.
@@ -78,6 +80,7 @@ impl Session {
             past,
             recording: None,
             limit: Time::NEVER,
+            prints: true,
             screenshots,
             saves,
             wav: None,
@@ -182,9 +185,12 @@ impl Session {
 
     fn deliver(&mut self) -> Result<()> {
         self.saves.store(self.machine.dos_mut().take_changes());
-        console::print(io::stdout(), &self.machine.take_console())
-            .and_then(|()| console::print(io::stderr(), &self.machine.dos_mut().take_error_output()))
-            .context("cannot pass on the program's output")?;
+        let (output, errors) = (self.machine.take_console(), self.machine.dos_mut().take_error_output());
+        if self.prints {
+            console::print(io::stdout(), &output)
+                .and_then(|()| console::print(io::stderr(), &errors))
+                .context("cannot pass on the program's output")?;
+        }
         self.machine.take_notices().iter().for_each(|notice| tracing::warn!("{notice}"));
         self.sound = self.machine.take_audio();
         self.wav.as_mut().map_or(Ok(()), |wav| wav.write(&self.sound))

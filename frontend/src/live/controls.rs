@@ -13,6 +13,9 @@ use super::Event;
 use super::keyboard::Keyboard;
 
 pub const MENU_KEY: Key = Key::F12;
+/// The colours of the menu.
+pub const INK: u32 = 0xF0_F0F0;
+pub const PANEL: u32 = 0x10_1830;
 const FAST_FORWARD_KEY: Key = Key::F11;
 const REWIND_KEY: Key = Key::R;
 const FAST_FORWARD_SPEED: u32 = 8;
@@ -54,6 +57,8 @@ pub struct Status {
     pub fast_forward: bool,
     pub rewinding: bool,
     pub muted: bool,
+    /// The next key goes to the game, whatever it is.
+    pub passing_key: bool,
     /// What a hotkey has just done.
     pub note: Option<&'static str>,
 }
@@ -68,14 +73,16 @@ impl Status {
         }
     }
 
-    pub fn labels(self) -> impl Iterator<Item = &'static str> {
+    /// What is on, each in brackets after a space.
+    pub fn tags(self) -> String {
         let labels = [
             (self.paused, "paused"),
             (self.fast_forward, "fast-forward"),
             (self.rewinding, "rewinding"),
             (self.muted, "muted"),
         ];
-        labels.into_iter().filter_map(|(on, label)| on.then_some(label)).chain(self.note)
+        let labels = labels.into_iter().filter_map(|(on, label)| on.then_some(label)).chain(self.note);
+        labels.map(|label| format!(" [{label}]")).collect()
     }
 }
 
@@ -97,7 +104,6 @@ pub struct Controls {
     /// The host's keys that are down, by which its repeats are known.
     down: BTreeSet<Key>,
     holding_fast_forward: bool,
-    pass_next_key: bool,
     keyboard: Keyboard,
     mouse: Option<Input>,
     requests: Vec<Request>,
@@ -166,7 +172,8 @@ impl Controls {
     /// Acts on a key that is pressed, and says whether it is kept from the guest.
     fn take_key(&mut self, key: Key) -> bool {
         match key {
-            _ if mem::take(&mut self.pass_next_key) => return false,
+            Key::LeftCtrl | Key::RightCtrl if self.status.passing_key => return false,
+            _ if mem::take(&mut self.status.passing_key) => return false,
             MENU_KEY | Key::Esc if self.status.menu_open => self.status.menu_open = false,
             _ if self.status.menu_open => {
                 if let Some(&(_, command, _)) = MENU.iter().find(|entry| entry.0 == key) {
@@ -188,7 +195,7 @@ impl Controls {
             Command::FastForward => self.status.fast_forward ^= true,
             Command::Rewind => self.status.rewinding = true,
             Command::Mute => self.status.muted ^= true,
-            Command::PassNextKey => self.pass_next_key = true,
+            Command::PassNextKey => self.status.passing_key = true,
             Command::Ask(request) => self.requests.push(request),
         }
     }

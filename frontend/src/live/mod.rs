@@ -2,6 +2,7 @@
 
 mod controls;
 mod keyboard;
+mod layouts;
 mod pacer;
 mod player;
 #[cfg(feature = "audio")]
@@ -19,7 +20,8 @@ use emu_machine::{Key, Machine};
 
 use crate::capture::save_numbered_screenshot;
 use crate::session::Session;
-pub use controls::{MENU_KEY, Request, Status, menu_text};
+pub use controls::{INK, MENU_KEY, PANEL, Request, Status, menu_text};
+pub use layouts::us_character;
 pub use player::Player;
 use timeline::Timeline;
 
@@ -53,6 +55,14 @@ pub trait Display {
 
     /// Called after every slice of emulated time, also when nothing has changed.
     fn show(&mut self, machine: &mut Machine, status: Status) -> Result<()>;
+
+    /// Whether it draws where standard output goes.
+    fn covers_console(&self) -> bool {
+        false
+    }
+
+    /// Called at the end, with the machine as it was left.
+    fn close(&mut self, _machine: &Machine) {}
 }
 
 /// Runs `session` at the pace of the host's clock until it ends, and gives the exit code.

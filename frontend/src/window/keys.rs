@@ -8,12 +8,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use emu_machine::Key;
 use minifb::{InputCallback, Key as HostKey};
 
-use crate::live::Event;
-
-/// Letters that minifb has no key for, and what a US keyboard has in their places: the Russian
-/// layout, then the French digit row.
-const FOREIGN: &str = "йцукенгшщзхъфывапролджэячсмитьбюёéèçà";
-const FOREIGN_PLACES: &str = "qwertyuiop[]asdfghjkl;'zxcvbnm,.`2790";
+use crate::live::{Event, us_character};
 
 /// Keys that minifb names otherwise. [`Key::named`] knows the rest.
 const RENAMED: &[(HostKey, Key)] = &[
@@ -66,7 +61,9 @@ impl Keys {
                     pressed = (down && !is_modifier(key)).then_some(key);
                     events.push(if down { Event::KeyDown(key) } else { Event::KeyUp(key) });
                 }
-                (Report::Character(code), None) => events.extend(us_character(code).map(Event::Typed)),
+                (Report::Character(code), None) => {
+                    events.extend(char::from_u32(code).and_then(us_character).map(Event::Typed))
+                }
                 (Report::Character(code), Some(key)) => {
                     if let Some(character) = char::from_u32(code).filter(|&c| self.lies_elsewhere(c, key)) {
                         events.pop();
@@ -95,14 +92,6 @@ fn pc_key(host_key: HostKey) -> Option<Key> {
     renamed.or_else(|| {
         Key::named(&format!("{host_key:?}").trim_start_matches("Key").replace("NumPad", "Keypad"))
     })
-}
-
-fn us_character(code: u32) -> Option<char> {
-    let character = char::from_u32(code)?;
-    let small = character.to_lowercase().next()?;
-    let place = FOREIGN.chars().zip(FOREIGN_PLACES.chars()).find(|pair| pair.0 == small).map(|pair| pair.1);
-    let place = place.map(|place| if small == character { place } else { place.to_ascii_uppercase() });
-    place.or(character.is_ascii_graphic().then_some(character))
 }
 
 #[cfg(test)]

@@ -3,15 +3,13 @@
 use emu_vga::Frame;
 use emu_vga::fonts::FONT_8X16;
 
-use super::scale::Size;
-use crate::live::menu_text;
+use crate::live::{INK, PANEL, menu_text};
+use crate::raster::Size;
 
 pub const SIZE: Size = (640, 400);
 const GLYPH: Size = (8, 16);
 const LINE_HEIGHT: usize = 24;
 const MARGIN: usize = 24;
-const PANEL: u32 = 0x10_1830;
-const INK: u32 = 0xF0_F0F0;
 
 /// `frame` at a quarter of its brightness, under the menu.
 pub fn draw(frame: &Frame) -> Vec<u32> {

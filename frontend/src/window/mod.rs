@@ -12,8 +12,9 @@ use emu_machine::Machine;
 use minifb::{MouseButton, MouseMode, ScaleMode, WindowOptions};
 
 use crate::live::{Display, Event, MENU_KEY, Status};
+use crate::raster::Size;
 use keys::Keys;
-use scale::{Scaler, Size};
+use scale::Scaler;
 
 const FIRST_SIZE: Size = (960, 720);
 /// minifb does not say when a window is uncovered, so even a still picture is sent this often.
@@ -116,6 +117,5 @@ impl Display for Window {
 }
 
 fn title(name: &str, status: Status) -> String {
-    let labels: String = status.labels().map(|label| format!(" [{label}]")).collect();
-    format!("{name}{labels} - ibidem - {} for help", MENU_KEY.name())
+    format!("{name}{} - ibidem - {} for help", status.tags(), MENU_KEY.name())
 }

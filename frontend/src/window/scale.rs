@@ -3,29 +3,10 @@
 //! Each window pixel takes the colours of the picture's pixels in the proportion that they cover
 //! it. Edges stay sharp, and no row or column looks thicker than its neighbours.
 
-const ASPECT: (usize, usize) = (4, 3);
+use crate::raster::{Rect, Size};
+
 /// The weight of a pixel that covers the whole of another.
 const WHOLE: usize = 256;
-
-/// Width and height.
-pub type Size = (usize, usize);
-
-/// Where the picture lies in the window.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct Viewport {
-    left: usize,
-    top: usize,
-    width: usize,
-    height: usize,
-}
-
-impl Viewport {
-    fn fit((window_width, window_height): Size) -> Self {
-        let width = window_width.min(window_height * ASPECT.0 / ASPECT.1);
-        let height = window_height.min(window_width * ASPECT.1 / ASPECT.0);
-        Self { left: (window_width - width) / 2, top: (window_height - height) / 2, width, height }
-    }
-}
 
 /// The one or two neighbouring source pixels under a window pixel, along one axis.
 #[derive(Clone, Copy)]
@@ -61,7 +42,7 @@ fn mix(first: u32, second: u32, second_weight: u32) -> u32 {
 pub struct Scaler {
     source_size: Size,
     window_size: Size,
-    viewport: Viewport,
+    viewport: Rect,
     columns: Vec<Tap>,
     rows: Vec<Tap>,
     source: Vec<u32>,
@@ -72,7 +53,7 @@ pub struct Scaler {
 
 impl Scaler {
     fn new(source_size: Size, window_size: Size) -> Self {
-        let viewport = Viewport::fit(window_size);
+        let viewport = Rect::fit(window_size);
         Self {
             source_size,
             window_size,
@@ -91,7 +72,7 @@ impl Scaler {
         if resized {
             *self = Self::new(size, window_size);
         }
-        let Viewport { left, top, width, .. } = self.viewport;
+        let Rect { left, top, width, .. } = self.viewport;
         if width == 0 || pixels.is_empty() {
             return resized;
         }
@@ -132,7 +113,7 @@ impl Scaler {
 
     /// The pixel of a picture of `size` that lies at a place in the window, or nearest to it.
     pub fn position(&self, (x, y): (usize, usize), size: Size) -> Option<(usize, usize)> {
-        let Viewport { left, top, width, height } = self.viewport;
+        let Rect { left, top, width, height } = self.viewport;
         let along = |offset: usize, shown: usize, pixels: usize| {
             Some(offset.min(shown.checked_sub(1)?) * pixels / shown)
         };
@@ -159,7 +140,7 @@ mod tests {
         for (index, &pixel) in scaler.pixels().iter().enumerate() {
             assert_eq!(pixel, if (240..1680).contains(&(index % 1920)) { WHITE } else { 0 });
         }
-        assert_eq!(Viewport::fit((640, 1000)), Viewport { left: 0, top: 260, width: 640, height: 480 });
+        assert_eq!(Rect::fit((640, 1000)), Rect { left: 0, top: 260, width: 640, height: 480 });
     }
 
     #[test]
