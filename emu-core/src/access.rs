@@ -141,6 +141,18 @@ impl Full {
         (marks == every_byte::<W>(mark::DEVICE) && !x.everything).then_some(linear)
     }
 
+    /// The index of an access that would be fast if it were aligned, with that difference charged.
+    #[inline(always)]
+    fn plain_ram<W: Width>(x: &mut Exec<'_>, at: Address, forbidden: u8) -> Option<usize> {
+        let linear = FarPtr::new(x.r.segment(at.segment), at.offset as u16).linear();
+        // A single step may be running code that the marks do not know of.
+        let plain = at.offset <= 0x1_0000 - W::BYTES && !x.marked::<W>(linear, forbidden) && !x.attention;
+        plain.then(|| {
+            x.charge(Self::misalignment::<W>(x, at));
+            linear as usize
+        })
+    }
+
     /// The physical address of an access that an intercepting observer has asked to hear of.
     #[inline(always)]
     fn watched<W: Width>(x: &Exec<'_>, at: Address, watch: u8) -> Option<u32> {
@@ -167,6 +179,23 @@ impl Full {
         let linear = move |byte: u32| base + (at.offset.wrapping_add(byte) & 0xFFFF);
         let (first, last) = (linear(0), linear(W::BYTES - 1));
         Ok((linear, last < first || last / PAGE_SIZE != first / PAGE_SIZE))
+    }
+
+    #[inline(never)]
+    fn read_likely_ram<W: Width>(x: &mut Exec<'_>, at: Address) -> Result<W, Fault> {
+        match Self::plain_ram::<W>(x, at, mark::SLOW_READ) {
+            Some(index) => Ok(W::load(&x.bytes[..], index)),
+            None => Self::read_any(x, at),
+        }
+    }
+
+    #[inline(never)]
+    fn write_likely_ram<W: Width>(x: &mut Exec<'_>, at: Address, value: W) -> Result<(), Fault> {
+        let Some(index) = Self::plain_ram::<W>(x, at, mark::SLOW_WRITE) else {
+            return Self::write_any(x, at, value);
+        };
+        value.store(&mut x.bytes[..], index);
+        Ok(())
     }
 
     #[inline(never)]
@@ -202,7 +231,7 @@ impl Path for Full {
     fn read<W: Width>(x: &mut Exec<'_>, at: Address) -> Result<W, Fault> {
         match Self::plain_device::<W>(x, at) {
             Some(address) => Ok(x.read_device(address)),
-            None => Self::read_any(x, at),
+            None => Self::read_likely_ram(x, at),
         }
     }
 
@@ -210,7 +239,7 @@ impl Path for Full {
     fn write<W: Width>(x: &mut Exec<'_>, at: Address, value: W) -> Result<(), Fault> {
         match Self::plain_device::<W>(x, at) {
             Some(address) => x.write_device(address, value),
-            None => Self::write_any(x, at, value)?,
+            None => Self::write_likely_ram(x, at, value)?,
         }
         Ok(())
     }

@@ -13,6 +13,16 @@ pub enum Size {
 }
 
 impl Size {
+    /// The widest that fits in so many bytes.
+    #[inline]
+    pub const fn of(bytes: u32) -> Self {
+        match bytes {
+            ..2 => Self::Byte,
+            2..4 => Self::Word,
+            4.. => Self::Dword,
+        }
+    }
+
     #[inline]
     pub const fn bytes(self) -> u32 {
         self as u32
@@ -93,7 +103,7 @@ pub struct Burst<'a> {
 
 impl Burst<'_> {
     /// Makes the accesses one by one. Returns how many repetitions were done, and when the last one ended.
-    #[inline]
+    #[inline(always)]
     pub fn one_by_one(&self, bus: &mut (impl Bus + ?Sized), mut now: Time) -> (u32, Time) {
         let (bytes, mut done) = (self.size.bytes(), 0);
         while done < self.count && now < self.deadline {

@@ -38,11 +38,15 @@ const BLOCK_OPS: usize = 48;
 const MOST_OPS: usize = 200_000;
 /// Blocks are listed by the 256-byte lines that they cover.
 const LINE: u32 = 256;
+/// Each return from an interrupt starts a block in the middle of a loop. Dropping blocks that have been patched
+/// this often keeps those from piling up on code that patches itself.
+const MOST_PATCHES: u16 = 4096;
 
 struct Block {
     ops: Range<usize>,
     /// Its instructions, and what is prefetched after them if it ends by falling through.
     bytes: Range<u32>,
+    patches: u16,
 }
 
 pub(crate) struct Cache {
@@ -55,6 +59,8 @@ pub(crate) struct Cache {
     pub penalties: Penalties,
     /// See [`Ram::foreign_code`](crate::Ram::foreign_code).
     pub foreign: Option<FarPtr>,
+    /// The op at which execution last stopped. Going on from there needs no new block.
+    pub resume: usize,
     timer: Timer,
     blocks: Vec<Block>,
     starts: HashMap<(FarPtr, Pipeline), usize>,
@@ -94,6 +100,7 @@ impl Cache {
             interest: Interest::default(),
             penalties: timer.penalties(),
             foreign: None,
+            resume: 0,
             timer,
             blocks: Vec::new(),
             starts: HashMap::new(),
@@ -167,13 +174,12 @@ impl Cache {
         self.unvisited.clear();
     }
 
-    /// The index of the op for `at`, or `None` where code cannot be cached. `guess` is tried first.
+    /// The index of the op for `at`, or `None` where code cannot be cached.
     #[inline]
     pub fn find(
         &mut self,
         at: FarPtr,
         pipeline: Pipeline,
-        guess: usize,
         bytes: &[u8; SIZE],
     ) -> Option<usize> {
         let entry = usize::from(at.linear() as u16);
@@ -182,7 +188,7 @@ impl Cache {
                 .get(index)
                 .is_some_and(|op| op.at == at && op.pipeline == pipeline && op.role != Role::End)
         };
-        if let Some(index) = [self.entries[entry] as usize, guess].into_iter().find(|&index| is_at(index)) {
+        if let Some(index) = [self.entries[entry] as usize, self.resume].into_iter().find(|&index| is_at(index)) {
             return Some(index);
         }
         let index = self.starts.get(&(at, pipeline)).copied().or_else(|| self.build(at, pipeline, bytes))?;
@@ -277,7 +283,7 @@ impl Cache {
         let covered = start.linear()..(at.linear() + prefetched).min(SIZE as u32);
         self.mark(covered.clone(), mark::CODE, true);
         lines(&covered).for_each(|line| self.lines[line].push(self.blocks.len()));
-        self.blocks.push(Block { ops: first..self.ops.len(), bytes: covered });
+        self.blocks.push(Block { ops: first..self.ops.len(), bytes: covered, patches: 0 });
         self.starts.insert((start, entered), first);
         Some(first)
     }
@@ -332,6 +338,10 @@ impl Cache {
 
     /// Gives the op over `address` its new operands, unless more than those has changed.
     fn patch(&mut self, block: usize, address: u32, bytes: &[u8; SIZE]) -> bool {
+        self.blocks[block].patches += 1;
+        if self.blocks[block].patches == MOST_PATCHES {
+            return false;
+        }
         let ops = self.blocks[block].ops.clone();
         let index = ops.start + self.ops[ops].partition_point(|op| op.at.linear() <= address) - 1;
         let op = &mut self.ops[index];

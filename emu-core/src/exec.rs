@@ -47,6 +47,8 @@ pub(crate) struct Exec<'a> {
     pub interceptable: bool,
     /// The price of what follows the current instruction in its block.
     pub pending: Ledger,
+    /// `budget` as the current instruction found it.
+    pub opening_budget: Ledger,
     pub next_ip: u16,
     /// The op at which execution stopped, as a guess for the run loop.
     pub resume: usize,
@@ -75,6 +77,7 @@ impl Exec<'_> {
         self.r.ip = op.at.offset;
         self.next_ip = op.next_ip;
         self.pending = next.remaining;
+        self.opening_budget = self.budget;
         self.interceptable = self.interest.intercepts;
     }
 

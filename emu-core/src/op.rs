@@ -4,18 +4,16 @@
 //! up at anything unusual before it has changed any state, just as a faulting instruction must; the full copy
 //! then runs it again from the start.
 
-use crate::access::{Full, Path};
+use crate::access::Path;
 use crate::exec::Exec;
 use crate::ledger::Ledger;
-use crate::thread::{fast, leave, slow};
+use crate::thread;
 use crate::timing::{Lines, Pipeline};
 use crate::width::Slot;
 use crate::{FarPtr, Reg, Seg};
 
 /// Runs `ops[0]` and, by a tail call, those that follow it.
 pub(crate) type Threaded = fn(&mut Exec<'_>, &[Op]);
-/// Runs one instruction.
-pub(crate) type Single = fn(&mut Exec<'_>, &Op) -> Step;
 pub(crate) type Step = Result<Flow, Fault>;
 
 /// Where an instruction sends control.
@@ -58,19 +56,26 @@ pub(crate) trait Instruction {
 #[derive(Clone, Copy)]
 pub(crate) struct Handlers {
     pub fast: Threaded,
-    pub full: Single,
+    pub full: Threaded,
 }
 
 impl Handlers {
     pub fn of<I: Instruction>() -> Self {
-        Self { fast: fast::<I>, full: I::execute::<Full> }
+        Self { fast: thread::fast::<I>, full: thread::full::<I> }
     }
 
-    /// For an instruction that is rare, or that always needs the full path.
-    pub const fn full(full: Single) -> Self {
-        Self { fast: slow, full }
+    pub const fn both(handler: Threaded) -> Self {
+        Self { fast: handler, full: handler }
     }
 }
+
+/// The handlers of an instruction that is rare or always needs the full path, from its function.
+macro_rules! full {
+    ($execute:expr) => {
+        $crate::op::Handlers::both(|x, ops| $crate::thread::run_full(x, ops, $execute))
+    };
+}
+pub(crate) use full;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -140,7 +145,7 @@ impl Op {
     /// The marker after a block's last instruction.
     pub fn end(at: FarPtr, pipeline: Pipeline) -> Self {
         Self {
-            handlers: Handlers { fast: leave, full: |_, _| Ok(Flow::Next) },
+            handlers: Handlers::both(thread::leave),
             operands: Operands::default(),
             at,
             next_ip: at.offset,

@@ -4,7 +4,7 @@ use crate::cache::Cache;
 use crate::exec::{Exec, World};
 use crate::instructions::interrupt;
 use crate::ledger::Ledger;
-use crate::op::{Fault, Handlers, Op, Role, Single};
+use crate::op::{Fault, Handlers, Op, Role, full};
 use crate::thread;
 use crate::timing::Shadow;
 use crate::{Bus, Cpu, Event, Exit, Flags, Interest, Moment, Observer, Page, Ram, Time};
@@ -28,7 +28,6 @@ struct Run<'a> {
     observer: Option<&'a mut dyn Observer>,
     /// When INTR is or next can be asserted, as last asked.
     interrupt_at: Time,
-    resume: usize,
 }
 
 impl Cpu {
@@ -47,7 +46,7 @@ impl Cpu {
         let mut cache = ram.cache.take(self.model, &ram.map);
         cache.set_interest(observer.as_deref().map_or(&none, Observer::interest));
         let observer = observer.map(|observer| observer as &mut dyn Observer);
-        let mut run = Run { cpu: self, ram, bus, observer, interrupt_at: Time::ZERO, resume: 0 };
+        let mut run = Run { cpu: self, ram, bus, observer, interrupt_at: Time::ZERO };
         let exit = loop {
             if let Some(exit) = run.advance(&mut cache, until) {
                 break exit;
@@ -72,7 +71,7 @@ impl Run<'_> {
         let wanted = asserted && flags & Flags::IF != 0;
         if wanted && self.cpu.pipeline.shadow() == Shadow::None {
             let vector = self.bus.acknowledge_interrupt(now);
-            return self.enter(cache, interrupt::hardware, vector);
+            return self.enter(cache, full!(interrupt::hardware), vector);
         }
         let deadline = if asserted { until } else { until.min(self.interrupt_at) };
         if self.cpu.halted {
@@ -115,7 +114,7 @@ impl Run<'_> {
             && (!interrupted || self.cpu.model.chip.is_808x())
             && self.cpu.pipeline.shadow() != Shadow::InterruptsAndTrap;
         if trapped && matches!(exit, None | Some(Exit::Observer)) {
-            return self.enter(cache, interrupt::trap, Fault::SINGLE_STEP.0).or(exit);
+            return self.enter(cache, full!(interrupt::trap), Fault::SINGLE_STEP.0).or(exit);
         }
         exit
     }
@@ -126,7 +125,7 @@ impl Run<'_> {
         self.cpu.prefetched.take_if(|kept| kept.get(at).is_none());
         match self.cpu.prefetched {
             Some(_) => None,
-            None => cache.find(at, self.cpu.pipeline, self.resume, &self.ram.bytes),
+            None => cache.find(at, self.cpu.pipeline, &self.ram.bytes),
         }
     }
 
@@ -144,9 +143,9 @@ impl Run<'_> {
     }
 
     /// Enters an interrupt between two instructions.
-    fn enter(&mut self, cache: &mut Cache, handler: Single, vector: u8) -> Option<Exit> {
+    fn enter(&mut self, cache: &mut Cache, handlers: Handlers, vector: u8) -> Option<Exit> {
         let end = Op::end(self.cpu.registers.cs_ip(), self.cpu.pipeline);
-        let mut op = Op { handlers: Handlers::full(handler), remaining: Ledger::instruction(0), ..end };
+        let mut op = Op { handlers, remaining: Ledger::instruction(0), ..end };
         op.operands.immediate = vector.into();
         self.cpu.halted = false;
         self.execute(cache, Start::Loose(&[op, end]), None).0
@@ -182,6 +181,7 @@ impl Run<'_> {
             interrupted: false,
             interceptable: false,
             pending: Ledger::default(),
+            opening_budget: Ledger::default(),
             unlinked: None,
             next_ip: 0,
             resume: 0,
@@ -206,9 +206,9 @@ impl Run<'_> {
         x.pending = Ledger::default();
         (x.cpu.now, x.cpu.registers) = (x.now(), x.r);
         x.cpu.instructions = x.cpu.instructions.wrapping_add(x.budget.instructions());
-        self.resume = x.resume;
         let outcome = (x.world.exit, x.interrupted);
         let resync = x.world.resync;
+        cache.resume = x.resume;
         if let Some(branch) = x.unlinked {
             cache.link(branch, self.cpu.registers.cs_ip());
         }

@@ -1,9 +1,9 @@
 //! How one op hands over to the next: by a tail call, within a block and from block to block.
 
-use crate::access::Fast;
+use crate::access::{Fast, Full};
 use crate::exec::Exec;
 use crate::ledger::Ledger;
-use crate::op::{Fault, Flow, Instruction, Op, Role};
+use crate::op::{Fault, Flow, Instruction, Op, Role, Step};
 use crate::timing::Pipeline;
 use crate::{Exit, FarPtr};
 
@@ -20,63 +20,72 @@ pub(crate) fn fast<I: Instruction>(x: &mut Exec<'_>, ops: &[Op]) {
             Some(target @ [first, ..]) if can_chain(x, op, first) => enter(x, op, target),
             _ => jump(x, ops, ip),
         },
-        Ok(Flow::Repeat) | Err(_) => slow(x, ops),
+        Ok(Flow::Repeat) | Err(_) => full::<I>(x, ops),
     }
 }
 
-/// Runs `ops[0]` on the full path, and goes on unless that left something for the run loop to see to.
+#[inline(never)]
+pub(crate) fn full<I: Instruction>(x: &mut Exec<'_>, ops: &[Op]) {
+    run_full(x, ops, I::execute::<Full>);
+}
+
+/// Runs `ops[0]` on the full path, having first looked for its code in the CPU's cache if that is due.
 #[inline(never)]
 pub(crate) fn slow(x: &mut Exec<'_>, ops: &[Op]) {
-    let [op, next, ..] = ops else { return };
-    x.begin(op, next);
-    if op.settles {
-        if x.interceptable && !x.cpu.resident.holds(op.lines) {
-            return miss_revocably(x, ops);
-        }
-        x.fetch(op.lines);
+    let [op, ..] = ops else { return };
+    if op.settles && !x.cpu.resident.holds(op.lines) {
+        return miss(x, ops);
     }
-    run_full(x, ops);
+    (op.handlers.full)(x, ops);
 }
 
-/// An instruction that is intercepted must leave the CPU's cache and the time as they were.
 #[cold]
-fn miss_revocably(x: &mut Exec<'_>, ops: &[Op]) {
+fn miss(x: &mut Exec<'_>, ops: &[Op]) {
     let [op, ..] = ops else { return };
-    let (resident, budget) = (x.cpu.resident.clone(), x.budget);
+    // An instruction that is intercepted must leave the CPU's cache and the time as they were.
+    let (resident, budget) = (x.interest.intercepts.then(|| x.cpu.resident.clone()), x.budget);
     x.fetch(op.lines);
     let charged = budget - x.budget;
-    x.attention = true;
-    run_full(x, ops);
-    if x.world.exit == Some(Exit::Intercepted) {
+    x.attention |= resident.is_some();
+    (op.handlers.full)(x, ops);
+    if let Some(resident) = resident.filter(|_| x.world.exit == Some(Exit::Intercepted)) {
         x.cpu.resident = resident;
         x.budget += charged;
     }
 }
 
+/// Runs `ops[0]` by `execute`, and goes on unless that left something for the run loop to see to.
 #[inline(always)]
-fn run_full(x: &mut Exec<'_>, ops: &[Op]) {
+pub(crate) fn run_full(x: &mut Exec<'_>, ops: &[Op], execute: impl FnOnce(&mut Exec<'_>, &Op) -> Step) {
     let [op, next, ..] = ops else { return };
-    let budget = x.budget;
-    match (op.handlers.full)(x, op) {
+    x.begin(op, next);
+    match execute(x, op) {
         Ok(Flow::Next | Flow::Timed) if x.attention || x.budget.is_overdrawn() => leave(x, &ops[1..]),
         Ok(Flow::Next | Flow::Timed) => (next.handlers.fast)(x, &ops[1..]),
-        Ok(Flow::Jump(ip) | Flow::Branch(ip)) => {
-            x.cpu.prefetched = None;
-            jump(x, ops, ip);
-        }
+        Ok(Flow::Jump(ip) | Flow::Branch(ip)) => flush_and_jump(x, ops, ip),
         Ok(Flow::Repeat) => {
             x.budget += next.remaining + Ledger::instruction(0);
             x.stop_at(op.at.offset, Pipeline::REPEATING);
         }
-        Err(Fault::INTERCEPTED) => {
-            x.budget = budget;
-            leave(x, ops);
-        }
-        Err(fault) => {
-            x.raise(fault, op);
-            x.budget += next.remaining;
-        }
+        Err(fault) => fail(x, ops, fault),
     }
+}
+
+#[inline(never)]
+fn flush_and_jump(x: &mut Exec<'_>, ops: &[Op], ip: u16) {
+    x.cpu.prefetched = None;
+    jump(x, ops, ip);
+}
+
+#[cold]
+fn fail(x: &mut Exec<'_>, ops: &[Op], fault: Fault) {
+    let [op, next, ..] = ops else { return };
+    if fault == Fault::INTERCEPTED {
+        x.budget = x.opening_budget;
+        return leave(x, ops);
+    }
+    x.raise(fault, op);
+    x.budget += next.remaining;
 }
 
 /// Returns to the run loop with `ops[0]` yet to run.

@@ -46,9 +46,11 @@ fn piece() -> impl Strategy<Value = Vec<u8>> {
         3 => (0xC0..=0xFFu8, prop_oneof![0x70..0x80u8, 0xE0..0xE4u8], -20..20i8).prop_map(|(modrm, opcode, by)| vec![0x39, modrm, opcode, by as u8]),
         // MOV CX, then REP on a string instruction.
         2 => (any::<u8>(), 0xF2..0xF4u8, 0xA4..0xB0u8).prop_map(|(count, prefix, opcode)| vec![0xB9, count, 0, prefix, opcode]),
+        // The same in either direction and at any width, with SI and DI close together.
+        1 => (0xFC..0xFEu8, -5..5i8, prop::sample::select(vec![0x66, 0x3E]), 0xF2..0xF4u8, 0xA4..0xB0u8).prop_map(|(direction, gap, size, prefix, opcode)| vec![direction, 0x8D, 0x7C, gap as u8, 0xB9, 90, 0, size, prefix, opcode]),
         // INC BYTE or ADD WORD on the code itself.
         2 => (any::<u8>(), any::<bool>()).prop_map(|(at, word)| vec![0x2E, if word { 0x01 } else { 0xFE }, 0x06, at, 1]),
-        1 => prop::sample::select(vec![vec![0xFB], vec![0xFA], vec![0xFC], vec![0xF4], vec![0x16, 0x17], vec![0xE4, 0x40], vec![0xEF]]),
+        1 => prop::sample::select(vec![vec![0xFB], vec![0xFA], vec![0xFC], vec![0xFD], vec![0xF4], vec![0x16, 0x17], vec![0xE4, 0x40], vec![0xEF]]),
     ]
 }
 

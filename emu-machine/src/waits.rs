@@ -1,6 +1,6 @@
 //! How much longer than RAM the expansion bus holds the CPU. docs/accuracy.md gives the source of each figure.
 
-use emu_core::{Size, Time};
+use emu_core::{Burst, Size, Time};
 use serde::{Deserialize, Serialize};
 
 /// Text and CGA modes are mapped from here, and the VGA's own graphics modes below.
@@ -93,9 +93,64 @@ impl WriteBuffer {
         self.empty_at - now - cost * waits.buffers.into()
     }
 
+    /// Moves `now` past as many of a burst's writes as start in time, and says how many.
+    #[inline]
+    pub fn write_burst(&mut self, waits: &Waits, burst: &Burst<'_>, now: &mut Time) -> u32 {
+        let (mut done, mut last_pair) = (0, None);
+        while done < burst.count && *now < burst.deadline {
+            if done % 2 == 0 && done > 0 {
+                // Once two writes leave the backlog as they found it, so will every further two.
+                let backlog = self.empty_at - *now;
+                if let Some((start, _)) = last_pair.filter(|&(_, before)| before == backlog) {
+                    let period = (*now - start).max(Time::from_ticks(1));
+                    let pairs = ((burst.deadline - *now) / period).min(((burst.count - done) / 2).into());
+                    (*now, self.empty_at) = (*now + period * pairs, self.empty_at + period * pairs);
+                    (done, last_pair) = (done + 2 * pairs as u32, None);
+                    continue;
+                }
+                last_pair = Some((*now, backlog));
+            }
+            *now += burst.pace.of(done);
+            *now += self.write(waits, burst.address, burst.size, *now);
+            done += 1;
+        }
+        done
+    }
+
     /// Empties the buffer, for a service, whose accesses all happen at one instant. Returns how long that takes.
     #[inline]
     pub fn drain(&mut self, now: Time) -> Time {
         std::mem::take(&mut self.empty_at) - now
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use emu_core::{Feed, Pace};
+
+    use super::*;
+
+    #[test]
+    fn a_burst_takes_as_long_as_its_writes_one_by_one() {
+        let nanos = Time::from_nanos;
+        for waits in [Waits::I486DX2_50, Waits::I386SX_20, Waits::XT] {
+            for pace in [[60, 60], [60, 120], [499, 499], [480, 530], [2000, 2060]] {
+                for (count, deadline) in [(1, 9), (7, 9_000), (255, 20_001), (256, 999_999)] {
+                    let (pace, deadline) = (Pace(pace.map(nanos)), nanos(deadline));
+                    let (address, size) = (0xA_0000, Size::Word);
+                    let burst = Burst { address, size, count, feed: Feed::Value(0), pace, deadline };
+                    let mut plain = WriteBuffer { empty_at: nanos(1700) };
+                    let (mut bulk, mut end) = (plain, Time::ZERO);
+                    let (mut done, mut now) = (0, Time::ZERO);
+                    while done < count && now < deadline {
+                        now += pace.of(done);
+                        now += plain.write(&waits, address, size, now);
+                        done += 1;
+                    }
+                    assert_eq!(bulk.write_burst(&waits, &burst, &mut end), done);
+                    assert_eq!((end, bulk.empty_at), (now, plain.empty_at));
+                }
+            }
+        }
     }
 }

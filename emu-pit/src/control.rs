@@ -60,10 +60,12 @@ impl Control {
         self.0
     }
 
+    #[inline]
     fn bcd(self) -> bool {
         self.0.get_bit(0)
     }
 
+    #[inline]
     pub fn mode(self) -> Mode {
         match self.0.get_bits(1..=3) {
             0 => Mode::InterruptOnTerminalCount,
@@ -75,6 +77,7 @@ impl Control {
         }
     }
 
+    #[inline]
     pub fn access(self) -> Access {
         match self.0.get_bits(4..=5) {
             1 => Access::Low,
@@ -84,11 +87,13 @@ impl Control {
     }
 
     /// How many values the counter passes through before it wraps.
+    #[inline]
     pub fn modulus(self) -> u32 {
         if self.bcd() { 10_000 } else { 0x1_0000 }
     }
 
     /// The clocks that a written count stands for. Never zero.
+    #[inline]
     pub fn decode(self, count: u16) -> u32 {
         let count = u32::from(count);
         let from_decimal = || (0..4).rev().fold(0, |sum, digit| sum * 10 + (count >> (4 * digit) & 0xF));
@@ -101,6 +106,7 @@ impl Control {
     }
 
     /// A count as a program reads it.
+    #[inline]
     pub fn encode(self, count: u32) -> u16 {
         if self.bcd() {
             [1000, 100, 10, 1].iter().fold(0, |sum, unit| sum << 4 | (count / unit % 10) as u16)

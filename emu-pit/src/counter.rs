@@ -40,16 +40,21 @@ impl Counter {
     }
 
     /// The element and the toggle at `now`.
-    #[inline]
+    #[inline(always)]
     fn project(&self, now: Time) -> (Element, bool) {
         let mut element = self.element;
         let rises = element.advance((now / CLOCK).saturating_sub(self.since));
         (element, self.toggle ^ (rises % 2 == 1))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, now: Time) -> Element {
         self.project(now).0
+    }
+
+    #[inline(never)]
+    fn count(&self, now: Time) -> u16 {
+        self.at(now).count()
     }
 
     pub fn toggle(&self, now: Time) -> bool {
@@ -110,7 +115,7 @@ impl Counter {
     #[inline]
     pub fn latch_count(&mut self, now: Time) {
         if self.latched_count.is_none() {
-            self.latched_count = Some(self.at(now).count());
+            self.latched_count = Some(self.count(now));
         }
     }
 
@@ -125,7 +130,7 @@ impl Counter {
         if let Some(status) = self.latched_status.take() {
             return status;
         }
-        let [low, high] = self.latched_count.unwrap_or_else(|| self.at(now).count()).to_le_bytes();
+        let [low, high] = self.latched_count.unwrap_or_else(|| self.count(now)).to_le_bytes();
         let access = self.element.control.access();
         self.low_byte_read = access == Access::LowThenHigh && !self.low_byte_read;
         if !self.low_byte_read {

@@ -71,11 +71,13 @@ impl Element {
     }
 
     /// The clocks that the count register stands for.
+    #[inline]
     pub fn divisor(&self) -> Option<u32> {
         self.register.map(|count| self.control.decode(count))
     }
 
     /// The count as a program reads it.
+    #[inline]
     pub fn count(&self) -> u16 {
         match self.control.mode() {
             _ if self.register.is_none() && !self.counting => self.left as u16,
@@ -86,6 +88,7 @@ impl Element {
         }
     }
 
+    #[inline]
     fn is_running(&self) -> bool {
         self.counting && (self.gate || self.control.mode().is_hardware_triggered())
     }
@@ -116,7 +119,7 @@ impl Element {
     }
 
     /// Passes `clocks` clock pulses, and returns how often OUT rose.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, mut clocks: u64) -> u64 {
         let mut rises = 0;
         if clocks > 0 && (self.loading || self.control.mode().is_strobe() && !self.out) {
@@ -140,6 +143,7 @@ impl Element {
     }
 
     /// Takes the count register's value, as every load does.
+    #[inline]
     fn reload(&mut self) -> u32 {
         self.null_count = false;
         self.divisor().unwrap_or(self.control.modulus())
@@ -155,6 +159,7 @@ impl Element {
         }
     }
 
+    #[inline]
     fn run_rate_generator(&mut self, clocks: u64) -> u64 {
         let Some(past_reload) = clocks.checked_sub(self.left.into()) else {
             self.left -= clocks as u32;
@@ -169,6 +174,7 @@ impl Element {
         u64::from(first_rise) + if period == 1 { 0 } else { past_reload / period }
     }
 
+    #[inline]
     fn run_square_wave(&mut self, clocks: u64) -> u64 {
         let Some(past_reload) = clocks.checked_sub(self.left.into()) else {
             self.left -= clocks as u32;

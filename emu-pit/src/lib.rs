@@ -80,7 +80,7 @@ impl Pit {
     }
 
     /// Writes a port, and returns whether the write itself raised OUT 0, which requests IRQ 0.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, port: u16, value: u8, now: Time) -> bool {
         let port = usize::from(port % 4);
         if let Some(counter) = self.counters.get_mut(port) {

@@ -126,12 +126,16 @@ impl Adapter {
     }
 
     /// Reads a byte at a time, from the lowest. Each loads the latches.
-    #[inline]
+    #[inline(always)]
     pub fn read_memory(&mut self, address: u32, size: Size) -> u32 {
-        (0..size.bytes()).map(|at| u32::from(self.read_byte(address.wrapping_add(at))) << (8 * at)).sum()
+        let mut value = 0;
+        for at in 0..size.bytes() {
+            value |= u32::from(self.read_byte(address.wrapping_add(at))) << (8 * at);
+        }
+        value
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_byte(&mut self, address: u32) -> u8 {
         let value;
         (value, self.latches) = self.route.read(&self.planes, address).unwrap_or((OPEN_BUS, self.latches));
@@ -144,7 +148,7 @@ impl Adapter {
         self.route.read(&self.planes, address).map_or(OPEN_BUS, |(value, _)| value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write_memory(&mut self, address: u32, size: Size, value: u32, now: Time) {
         self.before_writing(address, size.bytes(), now);
         for at in 0..size.bytes() {
@@ -176,15 +180,7 @@ impl Adapter {
         }
     }
 
-    /// REP MOVS within video memory, at rising addresses. In write mode 1 this is the latched copy.
-    pub fn copy(&mut self, from: u32, to: u32, size: Size, count: u32, now: Time) {
-        for at in (0..count).map(|index| index.wrapping_mul(size.bytes())) {
-            let value = self.read_memory(from.wrapping_add(at), size);
-            self.write_memory(to.wrapping_add(at), size, value, now);
-        }
-    }
-
-    #[inline]
+    #[inline(always)]
     fn before_writing(&mut self, address: u32, length: u32, now: Time) {
         self.show_until(now);
         if let Some(marks) = &mut self.written {

@@ -12,7 +12,7 @@ use crate::instructions::{
     Binary, Unary, arithmetic, bits, branch, decimal, escape, flag, interrupt, multiply, port, shift, stack,
     string, system, transfer,
 };
-use crate::op::{Fault, Handlers, Instruction, Kind, Op, Step};
+use crate::op::{Fault, Handlers, Instruction, Kind, Op, Step, full};
 use crate::operand::{Any, Destination, Immediate, Mem, Register, SegmentRegister, Source};
 use crate::width::Width;
 
@@ -44,12 +44,12 @@ macro_rules! wide {
 
 pub(crate) fn select(d: &Decoded, model: Model) -> Handlers {
     use Mnemonic as M;
-    let (full, o32) = (Handlers::full, d.prefixes.operand32);
+    let o32 = d.prefixes.operand32;
     match d.special {
-        Some(Special::Fault(Fault::INVALID_OPCODE)) => return full(interrupt::invalid),
-        Some(Special::Fault(_)) => return full(interrupt::overrun),
-        Some(Special::Service) => return full(system::service),
-        Some(Special::Escape(_)) => return full(escape::escape),
+        Some(Special::Fault(Fault::INVALID_OPCODE)) => return full!(interrupt::invalid),
+        Some(Special::Fault(_)) => return full!(interrupt::overrun),
+        Some(Special::Service) => return full!(system::service),
+        Some(Special::Escape(_)) => return full!(escape::escape),
         Some(Special::Ignored) => return Handlers::of::<transfer::Nop>(),
         None => {}
     }
@@ -65,25 +65,25 @@ pub(crate) fn select(d: &Decoded, model: Model) -> Handlers {
     let either = |test: fn(Iced) -> bool| in_operand(0, test) || in_operand(1, test);
     let to_segment = in_operand(0, Iced::is_segment_register);
     match d.instruction.mnemonic() {
-        M::Mov if d.loads(Iced::CS) => full(branch::mov_cs),
-        M::Pop if d.loads(Iced::CS) => full(branch::pop_cs),
+        M::Mov if d.loads(Iced::CS) => full!(branch::mov_cs),
+        M::Pop if d.loads(Iced::CS) => full!(branch::pop_cs),
         M::Mov if to_segment => Handlers::of::<transfer::MovToSegment>(),
         M::Mov if either(Iced::is_segment_register) => {
             wide!(d.size(0) == 4, W => two::<transfer::Mov, W, Any<0>, SegmentRegister>())
         }
-        M::Mov if in_operand(0, Iced::is_cr) => full(system::mov_to_control),
-        M::Mov if in_operand(1, Iced::is_cr) => full(system::mov_from_control),
-        M::Mov if in_operand(0, |it| !it.is_gpr()) => full(system::mov_to_debug),
-        M::Mov if in_operand(1, |it| !it.is_gpr()) => full(system::mov_from_debug),
+        M::Mov if in_operand(0, Iced::is_cr) => full!(system::mov_to_control),
+        M::Mov if in_operand(1, Iced::is_cr) => full!(system::mov_from_control),
+        M::Mov if in_operand(0, |it| !it.is_gpr()) => full!(system::mov_to_debug),
+        M::Mov if in_operand(1, |it| !it.is_gpr()) => full!(system::mov_from_debug),
         M::Mov => binary::<transfer::Mov>(d),
         M::Movzx if d.size(1) == 1 => wide!(o32, W => into_register::<transfer::Extend<u8, false>, W>(d)),
         M::Movzx => wide!(o32, W => into_register::<transfer::Extend<u16, false>, W>(d)),
         M::Movsx if d.size(1) == 1 => wide!(o32, W => into_register::<transfer::Extend<u8, true>, W>(d)),
         M::Movsx => wide!(o32, W => into_register::<transfer::Extend<u16, true>, W>(d)),
         M::Xchg => sized!(d.size(0), W => one::<transfer::Xchg, W, Any<0>>()),
-        M::Xadd => sized!(d.size(0), W => full(arithmetic::xadd::<W>)),
-        M::Cmpxchg => sized!(d.size(0), W => full(arithmetic::cmpxchg::<W>)),
-        M::Bswap => wide!(o32, W => full(transfer::bswap::<W>)),
+        M::Xadd => sized!(d.size(0), W => full!(arithmetic::xadd::<W>)),
+        M::Cmpxchg => sized!(d.size(0), W => full!(arithmetic::cmpxchg::<W>)),
+        M::Bswap => wide!(o32, W => full!(transfer::bswap::<W>)),
         M::Lea => wide!(o32, W => wide!(d.prefixes.address32, A => Handlers::of::<transfer::Lea<W, A>>())),
         M::Les => wide!(o32, W => Handlers::of::<transfer::LoadPointer<W, 0>>()),
         M::Lss => wide!(o32, W => Handlers::of::<transfer::LoadPointer<W, 2>>()),
@@ -97,7 +97,7 @@ pub(crate) fn select(d: &Decoded, model: Model) -> Handlers {
         M::Nop => Handlers::of::<transfer::Nop>(),
 
         M::Push if to_segment => wide!(o32, W => Handlers::of::<stack::Push<W, SegmentRegister>>()),
-        M::Push if model.chip.is_808x() && in_operand(0, |it| it == Iced::SP) => full(stack::push_sp_808x),
+        M::Push if model.chip.is_808x() && in_operand(0, |it| it == Iced::SP) => full!(stack::push_sp_808x),
         M::Push => wide!(o32, W => match d.operands.kinds[0] {
             Kind::Register => Handlers::of::<stack::Push<W, Register<0>>>(),
             Kind::Immediate => Handlers::of::<stack::Push<W, Immediate>>(),
@@ -114,7 +114,7 @@ pub(crate) fn select(d: &Decoded, model: Model) -> Handlers {
         M::Popf | M::Popfd => wide!(o32, W => Handlers::of::<flag::Popf<W>>()),
         M::Lahf => Handlers::of::<flag::Lahf>(),
         M::Sahf => Handlers::of::<flag::Sahf>(),
-        M::Salc => full(flag::salc),
+        M::Salc => full!(flag::salc),
         M::Clc => Handlers::of::<flag::SetCarry<false>>(),
         M::Stc => Handlers::of::<flag::SetCarry<true>>(),
         M::Cmc => Handlers::of::<flag::Cmc>(),
@@ -126,28 +126,28 @@ pub(crate) fn select(d: &Decoded, model: Model) -> Handlers {
             select_setcc(d)
         }
 
-        M::In => sized!(d.size(0), W => full(port::input::<W>)),
-        M::Out => sized!(d.size(1), W => full(port::output::<W>)),
+        M::In => sized!(d.size(0), W => full!(port::input::<W>)),
+        M::Out => sized!(d.size(1), W => full!(port::output::<W>)),
 
-        M::Int => full(interrupt::int),
-        M::Int1 => full(interrupt::fixed::<1>),
-        M::Int3 => full(interrupt::fixed::<3>),
-        M::Into => full(interrupt::into),
+        M::Int => full!(interrupt::int),
+        M::Int1 => full!(interrupt::fixed::<1>),
+        M::Int3 => full!(interrupt::fixed::<3>),
+        M::Into => full!(interrupt::into),
         M::Iret | M::Iretd => wide!(o32, W => Handlers::of::<interrupt::Iret<W>>()),
-        M::Bound => wide!(o32, W => full(interrupt::bound::<W>)),
+        M::Bound => wide!(o32, W => full!(interrupt::bound::<W>)),
 
-        M::Hlt => full(system::hlt),
-        M::Wait => full(escape::wait),
-        M::Smsw => wide!(d.size(0) == 4, W => full(system::smsw::<W>)),
-        M::Lmsw => full(system::lmsw),
-        M::Clts => full(system::clts),
-        M::Sgdt => wide!(o32, W => full(system::store_table::<W, false>)),
-        M::Sidt => wide!(o32, W => full(system::store_table::<W, true>)),
-        M::Lgdt => wide!(o32, W => full(system::load_table::<W, false>)),
-        M::Lidt => wide!(o32, W => full(system::load_table::<W, true>)),
+        M::Hlt => full!(system::hlt),
+        M::Wait => full!(escape::wait),
+        M::Smsw => wide!(d.size(0) == 4, W => full!(system::smsw::<W>)),
+        M::Lmsw => full!(system::lmsw),
+        M::Clts => full!(system::clts),
+        M::Sgdt => wide!(o32, W => full!(system::store_table::<W, false>)),
+        M::Sidt => wide!(o32, W => full!(system::store_table::<W, true>)),
+        M::Lgdt => wide!(o32, W => full!(system::load_table::<W, false>)),
+        M::Lidt => wide!(o32, W => full!(system::load_table::<W, true>)),
         M::Invd | M::Wbinvd | M::Invlpg => Handlers::of::<transfer::Nop>(),
         // What is left exists only in protected mode.
-        _ => full(interrupt::invalid),
+        _ => full!(interrupt::invalid),
     }
 }
 
@@ -155,7 +155,7 @@ fn select_arithmetic(d: &Decoded, model: Model) -> Option<Handlers> {
     use Mnemonic as M;
     use arithmetic::{Alu, Compare};
     use shift::Shift;
-    let (full, o32) = (Handlers::full, d.prefixes.operand32);
+    let o32 = d.prefixes.operand32;
     Some(match d.instruction.mnemonic() {
         M::Add => binary::<Alu<arithmetic::Add>>(d),
         M::Adc => binary::<Alu<arithmetic::Adc>>(d),
@@ -180,12 +180,12 @@ fn select_arithmetic(d: &Decoded, model: Model) -> Option<Handlers> {
         M::Div => sized!(d.size(0), W => one::<multiply::Div, W, Any<0>>()),
         M::Idiv => sized!(d.size(0), W => one::<multiply::Idiv, W, Any<0>>()),
 
-        M::Daa => full(decimal::adjust_packed::<false>),
-        M::Das => full(decimal::adjust_packed::<true>),
-        M::Aaa => full(decimal::adjust_unpacked::<false>),
-        M::Aas => full(decimal::adjust_unpacked::<true>),
-        M::Aam => full(decimal::aam),
-        M::Aad => full(decimal::aad),
+        M::Daa => full!(decimal::adjust_packed::<false>),
+        M::Das => full!(decimal::adjust_packed::<true>),
+        M::Aaa => full!(decimal::adjust_unpacked::<false>),
+        M::Aas => full!(decimal::adjust_unpacked::<true>),
+        M::Aam => full!(decimal::aam),
+        M::Aad => full!(decimal::aad),
 
         M::Rol => shifted::<Shift<shift::Rol>>(d),
         M::Ror => shifted::<Shift<shift::Ror>>(d),
@@ -206,12 +206,12 @@ fn select_arithmetic(d: &Decoded, model: Model) -> Option<Handlers> {
             })
         }
 
-        M::Bt => wide!(o32, W => full(bits::test::<W, bits::Keep>)),
-        M::Bts => wide!(o32, W => full(bits::test::<W, bits::Set>)),
-        M::Btr => wide!(o32, W => full(bits::test::<W, bits::Reset>)),
-        M::Btc => wide!(o32, W => full(bits::test::<W, bits::Complement>)),
-        M::Bsf => wide!(o32, W => full(bits::scan::<W, true>)),
-        M::Bsr => wide!(o32, W => full(bits::scan::<W, false>)),
+        M::Bt => wide!(o32, W => full!(bits::test::<W, bits::Keep>)),
+        M::Bts => wide!(o32, W => full!(bits::test::<W, bits::Set>)),
+        M::Btr => wide!(o32, W => full!(bits::test::<W, bits::Reset>)),
+        M::Btc => wide!(o32, W => full!(bits::test::<W, bits::Complement>)),
+        M::Bsf => wide!(o32, W => full!(bits::scan::<W, true>)),
+        M::Bsr => wide!(o32, W => full!(bits::scan::<W, false>)),
         _ => return None,
     })
 }
@@ -237,7 +237,7 @@ macro_rules! conditional {
 }
 
 fn select_setcc(d: &Decoded) -> Handlers {
-    conditional!(d, CODE => Handlers::full(flag::setcc::<CODE>))
+    conditional!(d, CODE => full!(flag::setcc::<CODE>))
 }
 
 fn select_branch(d: &Decoded) -> Option<Handlers> {
@@ -270,7 +270,7 @@ fn select_branch(d: &Decoded) -> Option<Handlers> {
 fn select_string(d: &Decoded) -> Handlers {
     fn of<E: string::Element>(d: &Decoded) -> Handlers {
         sized!(d.instruction.memory_size().size(), W => wide!(d.prefixes.address32, A => match d.prefixes.repeat {
-            Some(_) => Handlers::full(string::repeat::<E, W, A>),
+            Some(_) => full!(string::repeat::<E, W, A>),
             None => Handlers::of::<string::Once<E, W, A>>(),
         }))
     }

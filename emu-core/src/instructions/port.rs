@@ -22,6 +22,7 @@ pub fn write<W: Width>(x: &mut Exec<'_>, port: u16, value: W) {
     x.accept(reply);
 }
 
+#[inline(always)]
 pub fn input<W: Width>(x: &mut Exec<'_>, op: &Op) -> Step {
     let port = number(x, op, 1);
     x.announce(Access::In { port })?;
@@ -29,6 +30,7 @@ pub fn input<W: Width>(x: &mut Exec<'_>, op: &Op) -> Step {
     Ok(Flow::Timed)
 }
 
+#[inline(always)]
 pub fn output<W: Width>(x: &mut Exec<'_>, op: &Op) -> Step {
     let (port, value) = (number(x, op, 0), W::get(&x.r, ACCUMULATOR));
     x.announce(Access::Out { port, value: value.unsigned() })?;

@@ -35,6 +35,12 @@ fn destination<A: Width>(x: &Exec<'_>) -> Address {
     Address::new(Seg::Es, A::get(&x.r, (Reg::Di, 0)).unsigned())
 }
 
+/// The value of ZF that ends a repeated comparison.
+#[inline(always)]
+fn until_zf(op: &Op) -> bool {
+    op.operands.immediate == Repeat::WhileNotEqual as u32
+}
+
 /// Moves each of `indexes` past `count` elements.
 #[inline(always)]
 fn advance<W: Width, A: Width>(x: &mut Exec<'_>, indexes: &[Reg], count: u32) {
@@ -143,6 +149,13 @@ impl Element for Cmps {
         advance::<W, A>(x, &[Reg::Si, Reg::Di], 1);
         Ok(())
     }
+
+    #[inline(always)]
+    fn bulk<W: Width, A: Width>(x: &mut Exec<'_>, op: &Op, most: u32) -> u32 {
+        let done = bulk::compare::<W>(x, op, Some(source::<A>(x, op)), destination::<A>(x), most, until_zf(op));
+        advance::<W, A>(x, &[Reg::Si, Reg::Di], done);
+        done
+    }
 }
 
 pub struct Scas;
@@ -157,6 +170,13 @@ impl Element for Scas {
         subtract(&mut x.r.flags, a, b, false);
         advance::<W, A>(x, &[Reg::Di], 1);
         Ok(())
+    }
+
+    #[inline(always)]
+    fn bulk<W: Width, A: Width>(x: &mut Exec<'_>, op: &Op, most: u32) -> u32 {
+        let done = bulk::compare::<W>(x, op, None, destination::<A>(x), most, until_zf(op));
+        advance::<W, A>(x, &[Reg::Di], done);
+        done
     }
 }
 
@@ -198,7 +218,6 @@ impl<E: Element, W: Width, A: Width> Instruction for Once<E, W, A> {
 
 /// With a REP prefix. Like the chip, it can be interrupted after any repetition.
 pub fn repeat<E: Element, W: Width, A: Width>(x: &mut Exec<'_>, op: &Op) -> Step {
-    let until_zf = op.operands.immediate == Repeat::WhileNotEqual as u32;
     let mut count = A::get(&x.r, (Reg::Cx, 0)).unsigned();
     while count != 0 {
         let mut done = if x.attention { 0 } else { E::bulk::<W, A>(x, op, count) };
@@ -212,7 +231,7 @@ pub fn repeat<E: Element, W: Width, A: Width>(x: &mut Exec<'_>, op: &Op) -> Step
         x.interceptable = false;
         count -= done;
         A::truncate(count).set(&mut x.r, (Reg::Cx, 0));
-        if E::COMPARES && x.r.flags.zf() == until_zf {
+        if E::COMPARES && x.r.flags.zf() == until_zf(op) {
             break;
         }
         if count != 0 && (x.attention || x.now() >= x.deadline) {

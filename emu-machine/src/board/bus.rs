@@ -15,12 +15,12 @@ const VIDEO_FIRST: u16 = *Adapter::PORTS.start();
 const VIDEO_LAST: u16 = *Adapter::PORTS.end();
 
 /// Puts a wide value together from its bytes, asked for from the lowest.
-#[inline]
+#[inline(always)]
 fn gather(size: Size, mut byte: impl FnMut(u32) -> u8) -> u32 {
     (0..size.bytes()).fold(0, |value, index| value | u32::from(byte(index)) << (8 * index))
 }
 
-#[inline]
+#[inline(always)]
 fn scatter(size: Size, value: u32, mut byte: impl FnMut(u32, u8)) {
     (0..size.bytes()).for_each(|index| byte(index, (value >> (8 * index)) as u8));
 }
@@ -88,6 +88,7 @@ impl Board {
     }
 
     /// The rest of the system board's ports.
+    #[inline(never)]
     fn read_system(&mut self, port: u16, now: Time) -> u8 {
         self.advance(now);
         let in_handler = self.pics.in_service().get_bit(KEYBOARD_IRQ.into());
@@ -122,6 +123,7 @@ impl Board {
         *value.set_bit(5, self.pit.out(2, now))
     }
 
+    #[inline(never)]
     fn write_system(&mut self, port: u16, value: u8, now: Time) {
         self.advance(now);
         match (port, self.profile.is_at()) {
@@ -157,9 +159,11 @@ impl Board {
     }
 }
 
-impl Bus for Board {
-    #[inline]
-    fn read_memory(&mut self, address: u32, size: Size, now: Time) -> Reply {
+/// The accesses, compiled for each size so that their loops over bytes disappear.
+impl Board {
+    #[inline(never)]
+    fn load<const BYTES: u32>(&mut self, address: u32, now: Time) -> Reply {
+        let size = Size::of(BYTES);
         if Adapter::MEMORY.contains(&address) {
             let wait = self.write_buffer.read(&self.profile.waits, address, size, now);
             return Reply { value: self.video.read_memory(address, size), wait, resync: false };
@@ -170,14 +174,13 @@ impl Bus for Board {
         }
     }
 
-    #[inline]
-    fn write_memory(&mut self, address: u32, size: Size, value: u32, now: Time) -> Reply {
+    #[inline(never)]
+    fn store<const BYTES: u32>(&mut self, address: u32, value: u32, now: Time) -> Reply {
+        let size = Size::of(BYTES);
         if Adapter::MEMORY.contains(&address) {
+            let wait = self.write_buffer.write(&self.profile.waits, address, size, now);
             self.video.write_memory(address, size, value, now);
-            return Reply {
-                wait: self.write_buffer.write(&self.profile.waits, address, size, now),
-                ..Reply::default()
-            };
+            return Reply { wait, ..Reply::default() };
         }
         if FRAME.contains(&address) {
             scatter(size, value, |index, byte| self.expanded.write(address + index, byte));
@@ -185,21 +188,56 @@ impl Bus for Board {
         Reply::default()
     }
 
+    #[inline(never)]
+    fn input<const BYTES: u32>(&mut self, port: u16, now: Time) -> Reply {
+        let (size, mut resync) = (Size::of(BYTES), false);
+        let value = gather(size, |index| self.read_byte(port.wrapping_add(index as u16), now, &mut resync));
+        Reply { value, wait: self.write_buffer.port(&self.profile.waits, size, now), resync }
+    }
+
+    #[inline(never)]
+    fn output<const BYTES: u32>(&mut self, port: u16, value: u32, now: Time) -> Reply {
+        let (size, mut resync) = (Size::of(BYTES), false);
+        scatter(size, value, |index, byte| {
+            self.write_byte(port.wrapping_add(index as u16), byte, now, &mut resync)
+        });
+        Reply { value: 0, wait: self.write_buffer.port(&self.profile.waits, size, now), resync }
+    }
+}
+
+macro_rules! sized {
+    ($size:expr, $board:ident.$access:ident $arguments:tt) => {
+        match $size {
+            Size::Byte => $board.$access::<1> $arguments,
+            Size::Word => $board.$access::<2> $arguments,
+            Size::Dword => $board.$access::<4> $arguments,
+        }
+    };
+}
+
+impl Bus for Board {
+    #[inline]
+    fn read_memory(&mut self, address: u32, size: Size, now: Time) -> Reply {
+        sized!(size, self.load(address, now))
+    }
+
+    #[inline]
+    fn write_memory(&mut self, address: u32, size: Size, value: u32, now: Time) -> Reply {
+        sized!(size, self.store(address, value, now))
+    }
+
     fn write_burst(&mut self, burst: &Burst<'_>, mut now: Time) -> (u32, Time) {
         /// The monitor sees a piece change at one instant, so it lasts only a few scan lines.
         const PIECE: u32 = 256;
-        let &Burst { address, size, count, feed, pace, deadline } = burst;
+        let &Burst { address, size, count, feed, deadline, .. } = burst;
         if !Adapter::MEMORY.contains(&address) || matches!(feed, Feed::Device { .. }) {
             return burst.one_by_one(self, now);
         }
         let mut done = 0;
         while done < count && now < deadline {
             let (first, start) = (done, now);
-            while done < count.min(first + PIECE) && now < deadline {
-                now += pace.of(done);
-                now += self.write_buffer.write(&self.profile.waits, address, size, now);
-                done += 1;
-            }
+            let piece = Burst { count: PIECE.min(count - first), ..*burst };
+            done += self.write_buffer.write_burst(&self.profile.waits, &piece, &mut now);
             let (from, to) = (first * size.bytes(), done * size.bytes());
             match feed {
                 Feed::Bytes(bytes) => {
@@ -218,18 +256,12 @@ impl Bus for Board {
 
     #[inline]
     fn read_port(&mut self, port: u16, size: Size, now: Time) -> Reply {
-        let mut resync = false;
-        let value = gather(size, |index| self.read_byte(port.wrapping_add(index as u16), now, &mut resync));
-        Reply { value, wait: self.write_buffer.port(&self.profile.waits, size, now), resync }
+        sized!(size, self.input(port, now))
     }
 
     #[inline]
     fn write_port(&mut self, port: u16, size: Size, value: u32, now: Time) -> Reply {
-        let mut resync = false;
-        scatter(size, value, |index, byte| {
-            self.write_byte(port.wrapping_add(index as u16), byte, now, &mut resync)
-        });
-        Reply { value: 0, wait: self.write_buffer.port(&self.profile.waits, size, now), resync }
+        sized!(size, self.output(port, value, now))
     }
 
     fn next_interrupt(&mut self, now: Time) -> Time {

@@ -95,7 +95,10 @@ fn block_forms_and_latched_copies() {
     (0..8).for_each(|x| card.plot(x, 300, x as u8 + 1));
     card.set(SEQUENCER, &[(2, 0b1011)]);
     card.set(GRAPHICS, &[(5, 0x41)]);
-    card.adapter.copy(VRAM + 300 * 80, VRAM, Size::Byte, 2, card.now);
+    for at in [VRAM, VRAM + 1] {
+        card.adapter.read_memory(at + 300 * 80, Size::Byte);
+        card.adapter.write_memory(at, Size::Byte, 0, card.now);
+    }
     assert_eq!(card.row(0, 9), [1, 2, 0, 4, 5, 6, 0, 8, 0]);
 }
 
