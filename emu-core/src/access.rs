@@ -297,7 +297,7 @@ impl Exec<'_> {
         let now = self.now();
         let reply = self.world.bus.read_memory(address, W::SIZE, now);
         self.charge(reply.wait);
-        W::truncate(reply.value)
+        W::truncate(reply.value())
     }
 
     #[inline(always)]

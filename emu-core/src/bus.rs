@@ -29,15 +29,37 @@ impl Size {
     }
 }
 
-/// The board's answer to one access.
+/// The board's answer to one access. It has two fields so that it is returned in the host's registers, without
+/// which the handlers of device accesses could not end in tail calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Reply {
-    /// What was read. Writes leave it 0.
-    pub value: u32,
     /// How much longer than an access to RAM the CPU is held.
     pub wait: Time,
-    /// A port access may have changed [`Bus::next_interrupt`] or [`Bus::a20`], so the CPU asks again.
-    pub resync: bool,
+    value_and_resync: u64,
+}
+
+impl Reply {
+    /// `value` is what was read, or 0 for a write.
+    #[inline]
+    pub fn new(value: u32, wait: Time) -> Self {
+        Self { wait, value_and_resync: value.into() }
+    }
+
+    /// Says whether a port access may have changed [`Bus::next_interrupt`] or [`Bus::a20`].
+    #[inline]
+    pub fn with_resync(self, resync: bool) -> Self {
+        Self { value_and_resync: self.value_and_resync | u64::from(resync) << 32, ..self }
+    }
+
+    #[inline]
+    pub fn value(self) -> u32 {
+        self.value_and_resync as u32
+    }
+
+    #[inline]
+    pub(crate) fn resync(self) -> bool {
+        self.value_and_resync >> 32 != 0
+    }
 }
 
 /// The time of each repetition of a string instruction. Even and odd ones differ where every other word
@@ -116,7 +138,7 @@ impl Burst<'_> {
                 Feed::Device { address, lead } => {
                     let reply = bus.read_memory(address + offset, self.size, now + lead.of(done));
                     now += reply.wait;
-                    reply.value
+                    reply.value()
                 }
             };
             now += self.pace.of(done);

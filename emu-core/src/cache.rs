@@ -176,19 +176,16 @@ impl Cache {
 
     /// The index of the op for `at`, or `None` where code cannot be cached.
     #[inline]
-    pub fn find(
-        &mut self,
-        at: FarPtr,
-        pipeline: Pipeline,
-        bytes: &[u8; SIZE],
-    ) -> Option<usize> {
+    pub fn find(&mut self, at: FarPtr, pipeline: Pipeline, bytes: &[u8; SIZE]) -> Option<usize> {
         let entry = usize::from(at.linear() as u16);
         let is_at = |index: usize| {
             self.ops
                 .get(index)
                 .is_some_and(|op| op.at == at && op.pipeline == pipeline && op.role != Role::End)
         };
-        if let Some(index) = [self.entries[entry] as usize, self.resume].into_iter().find(|&index| is_at(index)) {
+        if let Some(index) =
+            [self.entries[entry] as usize, self.resume].into_iter().find(|&index| is_at(index))
+        {
             return Some(index);
         }
         let index = self.starts.get(&(at, pipeline)).copied().or_else(|| self.build(at, pipeline, bytes))?;

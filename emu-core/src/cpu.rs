@@ -100,10 +100,11 @@ impl Cpu {
         self.pipeline == Pipeline::REPEATING
     }
 
+    /// With these `registers` in place of its own.
     /// Only good for comparing moments too close together for the whole cache to be replaced.
-    pub fn phase(&self) -> Phase {
+    pub fn phase(&self, registers: Registers) -> Phase {
         Phase {
-            registers: self.registers,
+            registers,
             fpu: self.fpu.clone(),
             halted: self.halted,
             pipeline: self.pipeline,

@@ -15,6 +15,8 @@ use crate::{
 pub(crate) struct World<'a> {
     pub bus: &'a mut dyn Bus,
     pub observer: Option<&'a mut dyn Observer>,
+    /// On its way to the observer. On a handler's stack it would rule out a tail call.
+    pub event: Event,
     pub exit: Option<Exit>,
     /// A port access asked for the interrupt line and A20 to be read again.
     pub resync: bool,
@@ -117,11 +119,11 @@ impl Exec<'_> {
     #[inline(always)]
     pub fn accept(&mut self, reply: Reply) -> u32 {
         self.charge(reply.wait);
-        if reply.resync {
+        if reply.resync() {
             self.world.resync = true;
             self.attention = true;
         }
-        reply.value
+        reply.value()
     }
 
     pub fn exit(&mut self, exit: Exit) {
@@ -132,13 +134,14 @@ impl Exec<'_> {
     #[inline(always)]
     pub fn report(&mut self, event: Event) {
         if self.world.observer.is_some() {
-            self.tell_observer(event);
+            self.world.event = event;
+            self.tell_observer();
         }
     }
 
     #[cold]
-    fn tell_observer(&mut self, event: Event) {
-        let repeating = self.cpu.is_repeating();
+    fn tell_observer(&mut self) {
+        let (event, repeating) = (self.world.event, self.cpu.is_repeating());
         let moment = Moment { now: self.now(), registers: &self.r, ram: &self.bytes[..], repeating };
         if self.world.observer.as_mut().is_some_and(|observer| observer.observe(event, &moment).is_break()) {
             self.exit(self.world.exit.unwrap_or(Exit::Observer));

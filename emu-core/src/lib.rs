@@ -26,6 +26,7 @@ mod width;
 
 pub use bus::{Burst, Bus, Feed, Pace, Reply, Size};
 pub use cpu::{Cpu, Exit, Phase};
+pub use decode::instruction_at;
 pub use flags::Flags;
 pub use fpu::{Escape, Fpu, Operand};
 pub use memory::{FarPtr, Memory, service_trap};

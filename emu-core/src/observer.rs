@@ -125,4 +125,15 @@ pub trait Observer {
     fn intercept(&mut self, _access: Access, _moment: &Moment<'_>, _revision: u64) -> ControlFlow<()> {
         ControlFlow::Continue(())
     }
+
+    /// A loop that may be a wait has come round to where it was.
+    fn round_ended(&mut self) {}
+
+    /// The last round, which took `period`, could go on being repeated. Until when would none of that stop the run?
+    fn skip_limit(&self, now: Time, _period: Time) -> Time {
+        if self.interest().intercepts { now } else { Time::NEVER }
+    }
+
+    /// The machine has jumped over so many repeats of the last round.
+    fn skipped(&mut self, _rounds: u64, _period: Time) {}
 }

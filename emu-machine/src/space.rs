@@ -54,7 +54,7 @@ impl<'a> Space<'a> {
 
     fn pay(&mut self, reply: Reply) -> u8 {
         self.cost += reply.wait.max(self.board.write_buffer.drain(self.now));
-        reply.value as u8
+        reply.value() as u8
     }
 
     /// Real services move words, so on an AT's bus an odd byte goes free with the even one before it.
@@ -74,7 +74,7 @@ impl<'a> Space<'a> {
         self.events.extend(self.interest.map(|_| Event::PortRead {
             port,
             size: Size::Byte,
-            value: reply.value,
+            value: reply.value(),
         }));
         self.pay(reply)
     }

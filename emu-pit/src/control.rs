@@ -61,7 +61,7 @@ impl Control {
     }
 
     #[inline]
-    fn bcd(self) -> bool {
+    pub fn bcd(self) -> bool {
         self.0.get_bit(0)
     }
 

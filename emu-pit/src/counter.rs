@@ -119,6 +119,16 @@ impl Counter {
         }
     }
 
+    pub fn unread_latch(&self) -> Option<usize> {
+        match (self.latched_count, self.low_byte_read) {
+            _ if self.latched_status.is_some() || self.element.control.access() != Access::LowThenHigh => {
+                None
+            }
+            (Some(_), low_byte_read) => Some(2 - usize::from(low_byte_read)),
+            (None, low_byte_read) => (!low_byte_read).then_some(0),
+        }
+    }
+
     pub fn latch_status(&mut self, now: Time) {
         let element = self.at(now);
         let status = *element.control.bits().set_bit(6, element.null_count).set_bit(7, element.out);

@@ -13,7 +13,7 @@ use bit_field::BitField;
 use emu_core::Time;
 use serde::{Deserialize, Serialize};
 
-use control::Control;
+use control::{Control, Mode};
 use counter::Counter;
 use speaker::Speaker;
 
@@ -125,6 +125,18 @@ impl Pit {
     /// The first rise of OUT 0 later than `after`, or [`Time::NEVER`]. A write may move it.
     pub fn next_irq(&self, after: Time) -> Time {
         self.counters[TIMER].next_rise(after)
+    }
+
+    /// How many bytes of a latched count counter 0 has yet to give, if it gives the low and then the high.
+    pub fn unread_latch(&self) -> Option<usize> {
+        self.counters[TIMER].unread_latch()
+    }
+
+    /// By how much counter 0's count falls with each clock, if it does so steadily between reloads.
+    pub fn count_step(&self, now: Time) -> Option<u16> {
+        let element = self.counters[TIMER].at(now);
+        let step = if element.control.mode() == Mode::SquareWave { 2 } else { 1 };
+        element.duty().filter(|_| !element.control.bcd()).map(|_| step)
     }
 
     /// Where counter 0 stands.

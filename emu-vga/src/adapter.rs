@@ -189,6 +189,12 @@ impl Adapter {
         self.revision.pixels += 1;
     }
 
+    /// Whether a write now needs nothing drawn first and nothing marked.
+    #[inline(always)]
+    pub fn is_unwatched(&self, now: Time) -> bool {
+        now < self.monitor.due && self.written.is_none()
+    }
+
     /// Lets the monitor draw what the beam has passed, before something changes.
     #[inline]
     fn show_until(&mut self, now: Time) {

@@ -134,6 +134,12 @@ impl Decoded {
     }
 }
 
+/// The instruction at `at` in RAM, as `chip` reads it, if iced can describe it.
+pub fn instruction_at(chip: Chip, at: FarPtr, ram: &[u8]) -> Option<Instruction> {
+    let decoded = decode(chip, at, false, |at| ram.get(at.linear() as usize).copied().unwrap_or_default());
+    decoded.special.is_none().then_some(decoded.instruction)
+}
+
 /// Decodes the instruction at `at`. Service traps are only known `in_rom`.
 pub(crate) fn decode(chip: Chip, at: FarPtr, in_rom: bool, fetch: impl Fn(FarPtr) -> u8) -> Decoded {
     let prefixes = scan_prefixes(chip, at, &fetch);

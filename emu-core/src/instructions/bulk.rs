@@ -88,14 +88,11 @@ fn burst<W: Width>(x: &mut Exec<'_>, op: &Op, to: Span, from: Option<Span>, valu
     let now = x.now();
     let feed = match from {
         None => Feed::Value(value),
-        Some(from) if from.device => {
-            Feed::Device { address: from.first, lead: rate(op) + from.penalty }
-        }
+        Some(from) if from.device => Feed::Device { address: from.first, lead: rate(op) + from.penalty },
         Some(from) => Feed::Bytes(&x.bytes[extent::<W>(x, from.first, to.count)]),
     };
     let pace = from.map_or(rate(op), |from| rate(op) + from.penalty) + to.penalty;
-    let burst =
-        Burst { address: to.first, size: W::SIZE, count: to.count, feed, pace, deadline: x.deadline };
+    let burst = Burst { address: to.first, size: W::SIZE, count: to.count, feed, pace, deadline: x.deadline };
     let (done, end) = x.world.bus.write_burst(&burst, now);
     x.charge(end - now);
     done
@@ -139,7 +136,14 @@ pub fn fill<W: Width>(x: &mut Exec<'_>, op: &Op, value: W, to: Address, most: u3
 
 /// CMPS with the elements at `from`, or else SCAS. Stops after the first whose ZF is `until_zf`.
 #[inline(always)]
-pub fn compare<W: Width>(x: &mut Exec<'_>, op: &Op, from: Option<Address>, to: Address, most: u32, until_zf: bool) -> u32 {
+pub fn compare<W: Width>(
+    x: &mut Exec<'_>,
+    op: &Op,
+    from: Option<Address>,
+    to: Address,
+    most: u32,
+    until_zf: bool,
+) -> u32 {
     let ram = |at: Address, most: u32| span::<W>(x, at, most, mark::SLOW_READ).filter(|span| !span.device);
     let Some(to) = ram(to, most.min(MOST_COMPARED)) else { return 0 };
     let from = match from.map(|from| ram(from, to.count)) {
@@ -150,7 +154,8 @@ pub fn compare<W: Width>(x: &mut Exec<'_>, op: &Op, from: Option<Address>, to: A
     let count = in_time(x, pace, from.unwrap_or(to).count);
     let step = if is_descending(x) { W::BYTES.wrapping_neg() } else { W::BYTES };
     let pair = |index: u32| {
-        let element = |span: Span| W::load(&x.bytes[..], span.first.wrapping_add(index.wrapping_mul(step)) as usize);
+        let element =
+            |span: Span| W::load(&x.bytes[..], span.first.wrapping_add(index.wrapping_mul(step)) as usize);
         (from.map_or(W::get(&x.r, ACCUMULATOR), element), element(to))
     };
     let Some(last) = count.checked_sub(1) else { return 0 };

@@ -152,7 +152,8 @@ impl Element for Cmps {
 
     #[inline(always)]
     fn bulk<W: Width, A: Width>(x: &mut Exec<'_>, op: &Op, most: u32) -> u32 {
-        let done = bulk::compare::<W>(x, op, Some(source::<A>(x, op)), destination::<A>(x), most, until_zf(op));
+        let done =
+            bulk::compare::<W>(x, op, Some(source::<A>(x, op)), destination::<A>(x), most, until_zf(op));
         advance::<W, A>(x, &[Reg::Si, Reg::Di], done);
         done
     }

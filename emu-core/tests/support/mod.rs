@@ -20,7 +20,7 @@ impl Board {
         for part in [what.into(), value.into(), now.ticks()] {
             self.history = (self.history ^ part).wrapping_mul(0x0100_0000_01B3);
         }
-        Reply { value, wait: Time::from_ticks(self.history % 20_000), resync: false }
+        Reply::new(value, Time::from_ticks(self.history % 20_000))
     }
 }
 
@@ -41,11 +41,11 @@ impl Bus for Board {
     }
 
     fn read_port(&mut self, port: u16, _: Size, now: Time) -> Reply {
-        Reply { wait: Time::ZERO, ..self.reply(port.into(), u32::MAX, now) }
+        Reply::new(self.reply(port.into(), u32::MAX, now).value(), Time::ZERO)
     }
 
     fn write_port(&mut self, port: u16, _: Size, value: u32, now: Time) -> Reply {
-        Reply { wait: Time::ZERO, ..self.reply(port.into(), value, now) }
+        Reply::new(self.reply(port.into(), value, now).value(), Time::ZERO)
     }
 
     fn next_interrupt(&mut self, _: Time) -> Time {

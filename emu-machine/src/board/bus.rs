@@ -166,21 +166,35 @@ impl Board {
         let size = Size::of(BYTES);
         if Adapter::MEMORY.contains(&address) {
             let wait = self.write_buffer.read(&self.profile.waits, address, size, now);
-            return Reply { value: self.video.read_memory(address, size), wait, resync: false };
+            return Reply::new(self.video.read_memory(address, size), wait);
         }
-        Reply {
-            value: gather(size, |index| self.peek_memory(address.wrapping_add(index))),
-            ..Reply::default()
-        }
+        self.load_elsewhere(address, size)
+    }
+
+    #[inline(never)]
+    fn load_elsewhere(&self, address: u32, size: Size) -> Reply {
+        Reply::new(gather(size, |index| self.peek_memory(address.wrapping_add(index))), Time::ZERO)
     }
 
     #[inline(never)]
     fn store<const BYTES: u32>(&mut self, address: u32, value: u32, now: Time) -> Reply {
-        let size = Size::of(BYTES);
+        // This copy of the code calls nothing, and so has no registers to save.
+        if Adapter::MEMORY.contains(&address) && self.video.is_unwatched(now) {
+            return self.store_video(address, Size::of(BYTES), value, now);
+        }
+        self.store_anywhere(address, Size::of(BYTES), value, now)
+    }
+
+    #[inline(always)]
+    fn store_video(&mut self, address: u32, size: Size, value: u32, now: Time) -> Reply {
+        self.video.write_memory(address, size, value, now);
+        Reply::new(0, self.write_buffer.write(&self.profile.waits, address, size, now))
+    }
+
+    #[inline(never)]
+    fn store_anywhere(&mut self, address: u32, size: Size, value: u32, now: Time) -> Reply {
         if Adapter::MEMORY.contains(&address) {
-            let wait = self.write_buffer.write(&self.profile.waits, address, size, now);
-            self.video.write_memory(address, size, value, now);
-            return Reply { wait, ..Reply::default() };
+            return self.store_video(address, size, value, now);
         }
         if FRAME.contains(&address) {
             scatter(size, value, |index, byte| self.expanded.write(address + index, byte));
@@ -192,7 +206,7 @@ impl Board {
     fn input<const BYTES: u32>(&mut self, port: u16, now: Time) -> Reply {
         let (size, mut resync) = (Size::of(BYTES), false);
         let value = gather(size, |index| self.read_byte(port.wrapping_add(index as u16), now, &mut resync));
-        Reply { value, wait: self.write_buffer.port(&self.profile.waits, size, now), resync }
+        Reply::new(value, self.write_buffer.port(&self.profile.waits, size, now)).with_resync(resync)
     }
 
     #[inline(never)]
@@ -201,7 +215,7 @@ impl Board {
         scatter(size, value, |index, byte| {
             self.write_byte(port.wrapping_add(index as u16), byte, now, &mut resync)
         });
-        Reply { value: 0, wait: self.write_buffer.port(&self.profile.waits, size, now), resync }
+        Reply::new(0, self.write_buffer.port(&self.profile.waits, size, now)).with_resync(resync)
     }
 }
 
@@ -282,7 +296,7 @@ impl Bus for Board {
 
     fn coprocessor_error(&mut self, _now: Time) -> Reply {
         self.pics.pulse(COPROCESSOR_IRQ);
-        Reply { resync: true, ..Reply::default() }
+        Reply::default().with_resync(true)
     }
 
     fn revision(&self) -> u64 {

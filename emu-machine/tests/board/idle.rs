@@ -1,12 +1,13 @@
 //! Waits are jumped over, and the machine ends as if they had been run.
 
 use emu_core::Time;
-use emu_machine::{Input, Key, Profile};
+use emu_machine::{Input, Key, Profile, Stop};
 use iced_x86::code_asm::*;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::pc::{Assembled, Pc, ms, setup, wait_for_retraces};
+use crate::timing::{delay, read_timer};
 
 type Code = fn(&mut CodeAssembler) -> Assembled;
 
@@ -23,7 +24,20 @@ fn call(a: &mut CodeAssembler, number: u32, function: u32) -> Assembled {
     a.int(number)
 }
 
-const WAITS: [(&str, Code); 8] = [
+const WAITS: [(&str, Code); 11] = [
+    ("delay", |a| delay(a, 70)),
+    ("delay in mode 2", |a| set_timer(a, 0x34, 0).and_then(|()| delay(a, 70))),
+    ("delay with the flags saved", |a| {
+        timer_loop(a, |a| {
+            a.pushf()?;
+            a.mov(word_ptr(0x801), bx)?;
+            a.push(bx)?;
+            a.pop(cx)?;
+            a.xchg(cx, dx)?;
+            a.popf()?;
+            a.cmp(dx, 0xF000)
+        })
+    }),
     ("retrace", |a| wait_for_retraces(a, 3)),
     ("getch", |a| call(a, 0x21, 0x0700)),
     ("kbhit", |a| {
@@ -55,7 +69,21 @@ const WAITS: [(&str, Code); 8] = [
 ];
 
 /// Loops that look like waits, but whose rounds leave a trace.
-const LOOKALIKES: [Code; 6] = [
+const LOOKALIKES: [Code; 15] = [
+    // Adds up its readings of the timer.
+    |a| timer_loop(a, |a| a.add(si, bx).and_then(|()| a.cmp(bx, 0xF000))),
+    // Takes longer for some readings: by their low byte, by their sign, by their parity, and as an address.
+    |a| timer_loop(a, |a| a.cmp(bl, 0xF0).and_then(|()| detour(a, 0x72))),
+    |a| timer_loop(a, |a| a.cmp(bx, 0x1234).and_then(|()| detour(a, 0x7C))),
+    |a| timer_loop(a, |a| a.cmp(bx, 0x1234).and_then(|()| detour(a, 0x7A))),
+    |a| timer_loop(a, |a| a.mov(cl, byte_ptr(bx).cs()).and_then(|()| a.cmp(bx, 0xF000))),
+    // Looks at a reading with its bytes swapped, and at one beside its inverse.
+    |a| timer_loop(a, |a| a.xchg(bl, bh).and_then(|()| a.cmp(bx, 0xF000)).and_then(|()| detour(a, 0x72))),
+    |a| timer_loop(a, |a| a.db(&[0x89, 0xD9, 0xF7, 0xD1, 0x39, 0xCB]).and_then(|()| detour(a, 0x72))),
+    // Keeps readings for several rounds.
+    |a| timer_loop(a, |a| a.db(&[0x89, 0xFD, 0x89, 0xF7, 0x89, 0xDE]).and_then(|()| a.cmp(bp, 0xF000))),
+    // Reads a fast timer with an odd divisor.
+    |a| set_timer(a, 0x36, 1001).and_then(|()| delay(a, 900)).and_then(|()| set_timer(a, 0x36, 0)),
     // Counts in memory, as for a random seed.
     |a| poll(a, |a| a.inc(word_ptr(0x800)).and_then(|()| call(a, 0x16, 0x0100))),
     // Counts the rounds that fall in the blanking.
@@ -73,6 +101,25 @@ const LOOKALIKES: [Code; 6] = [
     // Prints.
     |a| poll(a, |a| a.mov(dl, 13).and_then(|()| call(a, 0x21, 0x0200)).and_then(|()| call(a, 0x16, 0x0100))),
 ];
+
+fn set_timer(a: &mut CodeAssembler, control: u8, divisor: u16) -> Assembled {
+    let [low, high] = divisor.to_le_bytes();
+    a.db(&[0xB0, control, 0xE6, 0x43, 0xB0, low, 0xE6, 0x40, 0xB0, high, 0xE6, 0x40])
+}
+
+/// Reads the timer into BX and runs `round`, until that leaves CF clear.
+fn timer_loop(a: &mut CodeAssembler, round: Code) -> Assembled {
+    let mut again = a.create_label();
+    a.set_label(&mut again)?;
+    read_timer(a)?;
+    round(a)?;
+    a.jb(again)
+}
+
+/// A conditional jump over some NOPs, and then STC.
+fn detour(a: &mut CodeAssembler, jump: u8) -> Assembled {
+    a.db(&[jump, 0x05, 0x90, 0x90, 0x90, 0x90, 0x90, 0xF9])
+}
 
 fn status_loop(a: &mut CodeAssembler, extra: Code) -> Assembled {
     let mut again = a.create_label();
@@ -96,7 +143,7 @@ fn run(profile: &str, pieces: &[Code], skip: bool, slice: Time) -> Pc {
         pc.machine.queue_input(ms(at + 33), Input::KeyUp(Key::A));
     }
     while pc.machine.now() < ms(400) {
-        pc.run_until(ms(400).min(pc.machine.now() + slice));
+        assert_eq!(pc.run_until(ms(400).min(pc.machine.now() + slice)), Stop::Deadline);
     }
     pc
 }

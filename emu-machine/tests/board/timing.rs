@@ -8,7 +8,7 @@ use proptest::test_runner::{Config, RngSeed};
 use crate::pc::{Assembled, Pc, bios_data, carry, ms, setup, wait_for_retraces};
 
 /// Timer 0's count, complemented so that it rises, in BX.
-fn read_timer(a: &mut CodeAssembler) -> Assembled {
+pub fn read_timer(a: &mut CodeAssembler) -> Assembled {
     a.pushf()?;
     a.cli()?;
     a.mov(al, 0)?;
@@ -22,7 +22,7 @@ fn read_timer(a: &mut CodeAssembler) -> Assembled {
 }
 
 /// Borland C++ 3.1's way: learn from 100 readings whether the timer counts by one or two, then poll it.
-fn delay(a: &mut CodeAssembler, millis: u32) -> Assembled {
+pub fn delay(a: &mut CodeAssembler, millis: u32) -> Assembled {
     let [mut probe, mut by_two, mut poll, mut no_wrap, mut done] = [(); 5].map(|()| a.create_label());
     a.mov(si, 2386)?;
     a.mov(cx, 100)?;

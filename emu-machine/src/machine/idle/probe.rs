@@ -2,7 +2,9 @@
 
 use std::ops::{ControlFlow, Range};
 
-use emu_core::{Event, FarPtr, Interest, Moment, Observer, Registers, Size, Source};
+use emu_core::{Access, Chip, Cpu, Event, FarPtr, Interest, Moment, Observer, Size, Source, Time};
+
+use super::countdown::Countdown;
 
 /// Longer rounds, and ones that write more bytes, are taken for work.
 const MOST_STEPS: u32 = 160;
@@ -27,6 +29,9 @@ pub(super) struct Probe<'a> {
     /// Where a round begins: CS:IP, and SP to tell calls from different depths apart.
     anchor: (FarPtr, u16),
     status_port: u16,
+    chip: Chip,
+    /// There is one from the first use of the timer.
+    pub countdown: Option<Countdown>,
     steps: u32,
     status: Status,
     /// Each byte written, with the value that it had when the probe began.
@@ -38,13 +43,15 @@ pub(super) struct Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
-    pub fn new(registers: &Registers, status_port: u16, outer: Option<&'a mut (dyn Observer + '_)>) -> Self {
+    pub fn new(cpu: &Cpu, status_port: u16, outer: Option<&'a mut (dyn Observer + '_)>) -> Self {
         let interest = outer.as_ref().map(|outer| outer.interest().clone()).unwrap_or_default();
         Self {
             outer: outer.map(|outer| outer as &mut dyn Observer),
             interest: Interest { everything: true, ..interest },
-            anchor: (registers.cs_ip(), registers.sp()),
+            anchor: (cpu.registers.cs_ip(), cpu.registers.sp()),
             status_port,
+            chip: cpu.model().chip,
+            countdown: None,
             steps: 0,
             status: Status::default(),
             written: Vec::new(),
@@ -68,6 +75,7 @@ impl<'a> Probe<'a> {
     pub fn take_round(&mut self) -> Option<Status> {
         std::mem::take(&mut self.round_is_over).then(|| {
             self.steps = 0;
+            self.outer.iter_mut().for_each(|outer| outer.round_ended());
             std::mem::take(&mut self.status)
         })
     }
@@ -78,10 +86,27 @@ impl<'a> Probe<'a> {
         now.filter(|&(_, old, new)| old != new).map(|(address, _, new)| (address, new)).collect()
     }
 
+    fn countdown(&mut self) -> &mut Countdown {
+        self.countdown.get_or_insert_with(|| Countdown::new(self.chip))
+    }
+
     /// Whether a wait might do this.
-    fn allows(&mut self, event: Event) -> bool {
+    fn allows(&mut self, event: Event, moment: &Moment<'_>) -> bool {
+        if let Some(countdown) = &mut self.countdown {
+            countdown.observe(event, moment);
+        }
         match event {
-            Event::Instruction { .. } => {
+            Event::Instruction { length } => {
+                let at = moment.registers.cs_ip();
+                let code = at.linear()..at.plus(length).linear();
+                // Only code that stays as it is in RAM can be followed.
+                if let Some(countdown) = &mut self.countdown
+                    && (code.is_empty()
+                        || code.end > UPPER_MEMORY.start
+                        || self.written.iter().any(|(address, _)| code.contains(address)))
+                {
+                    countdown.lose_track();
+                }
                 self.steps += 1;
                 self.steps <= MOST_STEPS
             }
@@ -98,6 +123,14 @@ impl<'a> Probe<'a> {
                 self.status = Status { count: self.status.count + 1, last: value as u8 };
                 true
             }
+            Event::PortWrite { port: 0x43, size: Size::Byte, value: ..0x10 } => {
+                self.countdown().latch(moment.now);
+                true
+            }
+            Event::PortRead { port: 0x40, size: Size::Byte, value } => {
+                self.countdown().read(value as u8);
+                true
+            }
             Event::PortRead { port, size, .. } => size == Size::Byte && STEADY_PORTS.contains(&port),
             Event::PortWrite { .. } => false,
             Event::Interrupt { source, .. } => source == Source::Software,
@@ -105,7 +138,7 @@ impl<'a> Probe<'a> {
         }
     }
 
-    /// Whether the outer observer watches this place, and so has to see every round.
+    /// Whether the outer observer watches this place.
     fn is_watched(&self, event: Event, moment: &Moment<'_>) -> bool {
         let touches = |ranges: &[Range<u32>], address: u32, size: Size| {
             ranges.iter().any(|range| address < range.end && range.start < address + size.bytes())
@@ -137,7 +170,8 @@ impl Observer for Probe<'_> {
             }
         }
         let watched = self.is_watched(event, moment);
-        self.failed |= !self.allows(event) || watched;
+        // One that intercepts says for itself which rounds it has to see.
+        self.failed |= !self.allows(event, moment) || watched && !self.interest.intercepts;
         let wanted = match event {
             Event::Instruction { .. } => watched || self.interest.coverage,
             Event::Read { .. } | Event::Write { .. } => watched,
@@ -151,5 +185,17 @@ impl Observer for Probe<'_> {
             }
             _ => ControlFlow::Continue(()),
         }
+    }
+
+    fn intercept(&mut self, access: Access, moment: &Moment<'_>, revision: u64) -> ControlFlow<()> {
+        self.outer.as_mut().map_or(ControlFlow::Continue(()), |it| it.intercept(access, moment, revision))
+    }
+
+    fn skip_limit(&self, now: Time, period: Time) -> Time {
+        self.outer.as_ref().map_or(Time::NEVER, |outer| outer.skip_limit(now, period))
+    }
+
+    fn skipped(&mut self, rounds: u64, period: Time) {
+        self.outer.iter_mut().for_each(|outer| outer.skipped(rounds, period));
     }
 }

@@ -4,19 +4,30 @@ use emu_core::{Phase, Time};
 use emu_vga::Adapter;
 
 use super::probe::Status;
+use super::taint::Shape;
 use crate::Statistics;
 
 /// The status port's bit that changes twice on every scan line.
 const DISPLAY_DISABLED: u8 = 1;
 /// Enough to cover two scan lines on the fastest machine.
 const MOST_ROUNDS: usize = 64;
+/// Enough for readings of the timer to reach every place where a wait keeps them.
+const MOST_TIMED_ROUNDS: usize = 6;
 
 pub(super) struct Round {
     pub start: Statistics,
     pub end: Statistics,
     pub status: Status,
-    /// At its end: the CPU, and the bytes that differ from what they were before the first round.
-    pub state: (Phase, Vec<(u32, u8)>),
+    pub state: State,
+}
+
+/// At the end of a round. What holds readings of the timer is in `readings` alone.
+#[derive(PartialEq)]
+pub(super) struct State {
+    pub cpu: Phase,
+    /// The bytes that differ from what they were before the first round.
+    pub memory: Vec<(u32, u8)>,
+    pub readings: Shape,
 }
 
 impl Round {
@@ -52,6 +63,19 @@ pub(super) struct Rounds {
 }
 
 impl Rounds {
+    /// For a loop that reads the timer. If this round repeats the last, so will others `until` then.
+    pub fn add_timed(&mut self, round: Round, until: Option<Time>) -> Verdict {
+        self.count += 1;
+        let repeats = self.latest[0].as_ref().is_some_and(|last| last.state == round.state);
+        let works = round.status.count > 0 || self.count > MOST_TIMED_ROUNDS;
+        self.latest[0] = Some(round);
+        match until {
+            _ if works => Verdict::Works,
+            Some(until) if repeats => Verdict::WaitsUntil(until),
+            _ => Verdict::Undecided,
+        }
+    }
+
     pub fn add(&mut self, round: Round, video: &Adapter) -> Verdict {
         self.count += 1;
         let (blanking, (period, _, reads), now) = (round.blanking(), round.cost(), round.end.elapsed);
