@@ -171,7 +171,7 @@ impl Observer for Probe<'_> {
         }
         let watched = self.is_watched(event, moment);
         // One that intercepts says for itself which rounds it has to see.
-        self.failed |= !self.allows(event, moment) || watched && !self.interest.intercepts;
+        self.failed = self.failed || !self.allows(event, moment) || watched && !self.interest.intercepts;
         let wanted = match event {
             Event::Instruction { .. } => watched || self.interest.coverage,
             Event::Read { .. } | Event::Write { .. } => watched,
