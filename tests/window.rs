@@ -125,6 +125,42 @@ fn a_wide_window_shows_4_to_3_with_bars_and_the_menu_over_it() {
 }
 
 #[test]
+#[ignore = "needs Xvfb, xdotool, ImageMagick and Openbox"]
+fn full_screen_comes_and_goes_with_and_without_a_window_manager() {
+    const RED: [u8; 3] = [255, 0, 0];
+    let count_red = |screen: &Image| screen.pixels.iter().filter(|&&pixel| pixel == RED).count();
+    for is_managed in [false, true] {
+        let desktop = Desktop::new(&Program::new().fill_screen([63, 0, 0]).idle());
+        let _manager = is_managed.then(|| {
+            let mut command = desktop.sandbox.other_command("openbox");
+            let mut manager =
+                Running::start(command.args(["--startup", "echo up"]).env("DISPLAY", &desktop.display));
+            assert!(
+                BufReader::new(manager.0.stdout.as_mut().unwrap()).lines().any(|line| line.unwrap() == "up")
+            );
+            manager
+        });
+        let _run = desktop.start("game --full-screen");
+        desktop.focus("ibidem");
+        desktop.wait_for_screen(|screen| count_red(screen) == 1440 * 1080);
+        desktop.client("xdotool key F12 Return");
+        desktop.wait_for_screen(|screen| count_red(screen) == 960 * 720);
+    }
+}
+
+#[test]
+#[ignore = "needs Xvfb, xdotool and ImageMagick"]
+fn a_still_picture_is_drawn_again_when_it_is_uncovered() {
+    let desktop = Desktop::new(&Program::new().fill_screen([63, 0, 0]).idle());
+    let _run = desktop.start("game");
+    let id = desktop.focus("ibidem");
+    let is_red = |screen: &Image| screen.at(960, 540) == [255, 0, 0];
+    desktop.wait_for_screen(is_red);
+    desktop.client(&format!("xdotool windowunmap --sync {id} windowmap --sync {id}"));
+    desktop.wait_for_screen(is_red);
+}
+
+#[test]
 #[ignore = "needs Xvfb and xdotool"]
 fn live_play_finds_its_saves_again_even_one_left_open() {
     let desktop =

@@ -11,7 +11,7 @@ use emu_machine::script::{self, ADAPTERS, Origin, parse_time};
 use emu_vga::AdapterKind;
 use jiff::civil::DateTime;
 
-use crate::capture::ScreenshotFormat;
+use crate::capture::{ScreenshotFormat, VideoFormat};
 use crate::compare::CompareOptions;
 use crate::terminal::Graphics;
 
@@ -62,6 +62,9 @@ pub struct RunOptions {
     /// Save the sound of the whole run
     #[arg(long, value_name = "FILE.wav")]
     pub audio: Option<PathBuf>,
+    /// Save the whole run as an animated .gif or .png, or as .mp4 with sound if ffmpeg is installed
+    #[arg(long, value_name = "FILE", value_parser = video_file())]
+    pub video: Option<PathBuf>,
     /// Keep the files that the program writes in this folder, and start from those already there
     #[arg(long, value_name = "DIR")]
     pub saves: Option<PathBuf>,
@@ -89,6 +92,9 @@ pub struct DisplayOptions {
     /// Play in a window, even over SSH
     #[arg(long, group = "place")]
     pub window: bool,
+    /// Play in a window that fills the screen
+    #[arg(long, alias = "fullscreen", conflicts_with_all = ["headless", "terminal"])]
+    pub full_screen: bool,
     /// How the terminal draws pictures [default: the best that it offers]
     #[arg(long, value_name = "KIND")]
     pub graphics: Option<Graphics>,
@@ -155,6 +161,10 @@ fn adapter_name() -> impl TypedValueParser<Value = AdapterKind> {
 
 fn screenshot_file() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(|path| ScreenshotFormat::of(&path).map(|_| path))
+}
+
+fn video_file() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| VideoFormat::of(&path).map(|_| path))
 }
 
 fn parse_clock(text: &str) -> Result<DateTime, String> {

@@ -18,6 +18,10 @@ pub struct Rect {
 }
 
 impl Rect {
+    pub fn whole(size: Size) -> Self {
+        Self::centred(size, size)
+    }
+
     /// In the middle of `room`, or from its corner if it is too large.
     pub fn centred((width, height): Size, room: Size) -> Self {
         Self { left: room.0.saturating_sub(width) / 2, top: room.1.saturating_sub(height) / 2, width, height }

@@ -25,7 +25,7 @@ const TOUR_TAIL: Time = Time::from_secs(1);
 pub fn run(options: &RunOptions) -> Result<u8> {
     let mut game = Game::new(options.program.as_deref(), &options.machine.mount)?;
     let script = options.input.as_deref().map(session::read_script).transpose()?;
-    [&options.screenshot, &options.save_state]
+    [&options.screenshot, &options.save_state, &options.video]
         .into_iter()
         .flatten()
         .try_for_each(|file| check_folder_exists(file))?;
@@ -64,6 +64,8 @@ pub fn run(options: &RunOptions) -> Result<u8> {
     }
     options.record.as_deref().map_or(Ok(()), |path| session.record_input(path))?;
     options.audio.as_deref().map_or(Ok(()), |path| session.record_audio(path))?;
+    session.videos.is_live = display.is_some();
+    options.video.as_deref().map_or(Ok(()), |path| session.videos.start(path, &mut session.machine))?;
 
     session.prints = display.as_ref().is_none_or(|display| !display.covers_console());
 
@@ -89,6 +91,7 @@ pub fn run(options: &RunOptions) -> Result<u8> {
 /// The display that was asked for, or the best there is, or none with a line that says why.
 fn open_display(game: &Game, options: &DisplayOptions) -> Result<Option<Box<dyn Display>>> {
     let in_terminal = || Some(Box::new(Terminal::new(&game.title(), options)) as Box<dyn Display>);
+    let needs_window = options.window || options.full_screen;
     if options.headless {
         return Ok(None);
     }
@@ -99,12 +102,17 @@ fn open_display(game: &Game, options: &DisplayOptions) -> Result<Option<Box<dyn 
     // A forwarded window is far slower than the terminal.
     let is_remote = ["SSH_CONNECTION", "SSH_TTY"].iter().any(|name| env::var_os(name).is_some());
     let available = terminal::check_available();
-    if is_remote && available.is_ok() && !options.window {
+    if is_remote && available.is_ok() && !needs_window {
         return Ok(in_terminal());
     }
     match (Window::open(&game.title()), available) {
-        (Ok(window), _) => Ok(Some(Box::new(window))),
-        (Err(error), _) if options.window => Err(error),
+        (Ok(mut window), _) => {
+            if options.full_screen {
+                window.toggle_full_screen().unwrap_or_else(|error| tracing::warn!("{error:#}"));
+            }
+            Ok(Some(Box::new(window)))
+        }
+        (Err(error), _) if needs_window => Err(error),
         (Err(error), Ok(())) => {
             tracing::info!("playing in the terminal: {error:#}");
             Ok(in_terminal())

@@ -12,7 +12,7 @@ use emu_machine::script::{Origin, Script};
 use emu_machine::{Exception, Fault, Machine, Profile, Setup, Stop};
 use emu_vga::AdapterKind;
 
-use crate::capture::{Wav, save_screenshot};
+use crate::capture::{Videos, Wav, save_screenshot};
 use crate::cli::MachineOptions;
 use crate::console;
 use crate::files::{Saves, read_limited, read_text};
@@ -62,6 +62,7 @@ pub struct Session {
     pub prints: bool,
     /// The samples that the last [`Self::advance`] made.
     pub sound: Vec<i16>,
+    pub videos: Videos,
     /// The script's screenshots that are still to be taken.
     screenshots: VecDeque<(Time, PathBuf)>,
     saves: Saves,
@@ -84,6 +85,7 @@ impl Session {
             screenshots,
             saves,
             wav: None,
+            videos: Videos::default(),
             signals: Signals::catch().context("cannot catch Ctrl-C")?,
             sound: Vec::new(),
         })
@@ -114,7 +116,7 @@ impl Session {
     /// Goes on with a machine from another time.
     pub fn jump(&mut self, machine: Machine) {
         self.machine = machine;
-        self.machine.set_audio(self.wav.is_some());
+        self.machine.set_audio(self.wav.is_some() || self.videos.is_recording());
         self.saves.diverge(self.machine.dos(), &self.game.drives);
     }
 
@@ -148,9 +150,11 @@ impl Session {
     /// Runs towards `until` and passes on what the guest put out. Gives the exit code once the run is over.
     pub fn advance(&mut self, until: Time) -> Result<Option<u8>> {
         let next_screenshot = self.screenshots.front().map_or(Time::NEVER, |&(at, _)| at);
-        let stop =
-            self.machine.run_until(until.min(self.limit).min(next_screenshot), &self.game.drives, None);
+        let since = self.machine.now();
+        let until = until.min(self.limit).min(next_screenshot).min(self.videos.due(since));
+        let stop = self.machine.run_until(until, &self.game.drives, None);
         self.deliver()?;
+        self.videos.follow(&mut self.machine, since, &self.sound)?;
         // A program that has ended leaves its last screen up for the rest of the script.
         let reached = if matches!(stop, Stop::Exited(_)) { self.limit } else { self.machine.now() };
         while let Some((_, path)) = self.screenshots.pop_front_if(|(at, _)| *at <= reached) {
@@ -206,6 +210,6 @@ impl Session {
         }
         let results =
             [self.saves.finish(), self.save_recording(), self.wav.take().map_or(Ok(()), Wav::finish)];
-        results.into_iter().filter_map(Result::err).collect()
+        results.into_iter().filter_map(Result::err).chain(self.videos.finish(&self.machine)).collect()
     }
 }

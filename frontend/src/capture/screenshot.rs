@@ -1,12 +1,12 @@
 //! The screen as a PNG or as text.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
 use emu_vga::{Adapter, Picture};
 
-use crate::files::data_folder;
+use super::numbered_path;
 
 #[derive(Clone, Copy)]
 pub enum ScreenshotFormat {
@@ -47,12 +47,7 @@ pub fn save_screenshot(video: &Adapter, path: &Path) -> Result<()> {
     save().with_context(|| format!("cannot save the screenshot {}", path.display()))
 }
 
-/// Saves under the first free number, among the user's data and so never in a game's folder.
 pub fn save_numbered_screenshot(video: &Adapter, title: &str) -> Result<PathBuf> {
-    let folder = data_folder().map(|data| data.join("screenshots"));
-    let folder = folder.filter(|folder| fs::create_dir_all(folder).is_ok()).unwrap_or_else(env::temp_dir);
-    let stem = title.split('.').next().unwrap_or(title).to_lowercase();
-    let mut paths = (1..).map(|number: u32| folder.join(format!("{stem}-{number:03}.png")));
-    let path = paths.find(|path| path.symlink_metadata().is_err()).context("there is no free name")?;
+    let path = numbered_path("screenshots", title, "png")?;
     save_screenshot(video, &path).map(|()| path)
 }

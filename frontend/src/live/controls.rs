@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use emu_core::Time;
-use emu_machine::{Input, Key};
+use emu_machine::{Frame, Input, Key};
 
 use super::Event;
 use super::keyboard::Keyboard;
@@ -30,13 +30,15 @@ enum Command {
     Ask(Request),
 }
 
-const MENU: [(Key, Command, &str); 9] = [
+const MENU: &[(Key, Command, &str)] = &[
     (Key::P, Command::Pause, "Pause or resume (also the Pause key)"),
     (Key::F, Command::FastForward, "Fast-forward on or off (or hold F11)"),
     (REWIND_KEY, Command::Rewind, "Rewind, for as long as it is held"),
     (Key::F5, Command::Ask(Request::QuickSave), "Quick save"),
     (Key::F9, Command::Ask(Request::QuickLoad), "Quick load"),
     (Key::S, Command::Ask(Request::Screenshot), "Save a screenshot"),
+    (Key::V, Command::Ask(Request::Video), "Start or stop a video"),
+    (Key::Enter, Command::Ask(Request::FullScreen), "Full screen on or off"),
     (Key::M, Command::Mute, "Sound off or on"),
     (Key::K, Command::PassNextKey, "Give the next key to the game, even F11 or F12"),
     (Key::Q, Command::Ask(Request::Quit), "Quit"),
@@ -45,7 +47,7 @@ const MENU: [(Key, Command, &str); 9] = [
 /// The menu, a line for each key.
 pub fn menu_text() -> Vec<String> {
     let entries = MENU.iter().map(|&(key, _, text)| (key, text)).chain([(Key::Esc, "Back to the game")]);
-    entries.map(|(key, text)| format!("{:5}{text}", key.name())).collect()
+    entries.map(|(key, text)| format!("{:7}{text}", key.name())).collect()
 }
 
 /// What a display tells the player.
@@ -57,6 +59,8 @@ pub struct Status {
     pub fast_forward: bool,
     pub rewinding: bool,
     pub muted: bool,
+    /// A video is being taken.
+    pub recording: bool,
     /// The next key goes to the game, whatever it is.
     pub passing_key: bool,
     /// What a hotkey has just done.
@@ -73,6 +77,11 @@ impl Status {
         }
     }
 
+    /// Whether `frame` may differ from the last one shown. A video asks for each frame first, and takes its mark.
+    pub fn may_show_anew(self, frame: &Frame) -> bool {
+        frame.changed || self.recording
+    }
+
     /// What is on, each in brackets after a space.
     pub fn tags(self) -> String {
         let labels = [
@@ -80,6 +89,7 @@ impl Status {
             (self.fast_forward, "fast-forward"),
             (self.rewinding, "rewinding"),
             (self.muted, "muted"),
+            (self.recording, "recording"),
         ];
         let labels = labels.into_iter().filter_map(|(on, label)| on.then_some(label)).chain(self.note);
         labels.map(|label| format!(" [{label}]")).collect()
@@ -91,6 +101,8 @@ impl Status {
 pub enum Request {
     Input(Input),
     Screenshot,
+    Video,
+    FullScreen,
     QuickSave,
     QuickLoad,
     /// A little rewinding, for a display that cannot tell when a key is let go.
@@ -112,6 +124,10 @@ pub struct Controls {
 impl Controls {
     pub fn status(&self) -> Status {
         Status { fast_forward: self.status.fast_forward || self.holding_fast_forward, ..self.status }
+    }
+
+    pub fn set_recording(&mut self, recording: bool) {
+        self.status.recording = recording;
     }
 
     /// Takes the events up to the emulated time `now`. It must be called even when there are none.

@@ -14,7 +14,7 @@ mod timeline;
 use std::mem;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use emu_core::Time;
 use emu_machine::{Key, Machine};
 
@@ -55,6 +55,10 @@ pub trait Display {
 
     /// Called after every slice of emulated time, also when nothing has changed.
     fn show(&mut self, machine: &mut Machine, status: Status) -> Result<()>;
+
+    fn toggle_full_screen(&mut self) -> Result<()> {
+        bail!("only a window can fill the screen; use the terminal's own key for that")
+    }
 
     /// Whether it draws where standard output goes.
     fn covers_console(&self) -> bool {
@@ -104,6 +108,7 @@ impl Play<'_> {
             if let Some(code) = session.advance(player.due(now).min(now + LONGEST_SLICE))? {
                 return Ok(code);
             }
+            player.controls.set_recording(session.videos.is_recording());
             timeline.history.record(&mut session.machine)?;
             player.present(&mut session.machine, &session.sound)?;
             // Waking as a frame ends shows each one at an even pace.
@@ -120,6 +125,8 @@ impl Play<'_> {
         match request {
             Request::Input(input) => self.timeline.input(&mut self.session.machine, input)?,
             Request::Screenshot => screenshot(&self.session.machine, &self.session.game.title()),
+            Request::Video => self.toggle_video(),
+            Request::FullScreen => self.player.toggle_full_screen(),
             Request::QuickSave => {
                 let saved = self.timeline.quick_save(self.session);
                 self.report(saved, ["saved", "not saved"]);
@@ -134,6 +141,15 @@ impl Play<'_> {
             Request::Quit => return Ok(Some(0)),
         }
         Ok(None)
+    }
+
+    fn toggle_video(&mut self) {
+        let Session { videos, machine, game, .. } = &mut *self.session;
+        if videos.is_recording() {
+            videos.stop(machine);
+        } else if let Err(error) = videos.start_numbered(&game.title(), machine) {
+            self.report(Err(error), ["", "not recording"]);
+        }
     }
 
     /// Says whether a hotkey worked. One that fails is no reason to end a game.

@@ -48,6 +48,10 @@ impl<'a> Player<'a> {
         self.controls.handle(self.display.poll(), now)
     }
 
+    pub fn toggle_full_screen(&mut self) {
+        self.display.toggle_full_screen().unwrap_or_else(|error| tracing::warn!("{error:#}"));
+    }
+
     /// Tells the player, for a moment, what a hotkey has done.
     pub fn note(&mut self, text: &'static str) {
         self.note = Some((text, Instant::now()));

@@ -148,7 +148,7 @@ impl Holder {
         }
     }
 
-    fn release(&mut self) {
+    pub fn release(&mut self) {
         let keys = self.held.take().into_iter().flat_map(|held| held.chord);
         self.events.extend(keys.rev().map(Event::KeyUp));
     }

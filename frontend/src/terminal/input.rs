@@ -56,7 +56,11 @@ impl Input {
             }
             _ if self.key_releases => return keys::event(&key),
             _ if !is_press => {}
-            (KeyCode::Char(character), _) if self.status.menu_open => return Some(Event::Typed(character)),
+            // The menu acts on each repeat by itself.
+            (KeyCode::Char(character), _) if self.status.menu_open => {
+                self.holder.release();
+                return Some(Event::Typed(character));
+            }
             _ => self.holder.press(keys::chord(&key)?, at),
         }
         None

@@ -177,7 +177,8 @@ impl Canvas {
         self.next_frame = now.max(self.next_frame + FRAME_INTERVAL);
         let notes = (status, diagnostics::last_held());
         let new_notes = mem::replace(&mut self.notes, notes) != self.notes;
-        let may_have_moved = machine.video().mode().format == Format::Text || machine.frame().changed;
+        let may_have_moved =
+            machine.video().mode().format == Format::Text || status.may_show_anew(machine.frame());
         if may_have_moved || new_notes || self.scene.is_none() {
             let scene = Arc::new(self.compose(machine, name));
             if self.scene.as_ref() != Some(&scene) {

@@ -71,7 +71,9 @@ impl Painter {
     }
 
     pub fn paint(&self, job: Job) {
-        lock(&self.progress).busy = self.thread.as_ref().is_some_and(|(jobs, _)| jobs.send(job).is_ok());
+        // Locked first, or the thread could be done before it is marked as busy.
+        let mut progress = lock(&self.progress);
+        progress.busy = self.thread.as_ref().is_some_and(|(jobs, _)| jobs.send(job).is_ok());
     }
 
     /// How long output has been blocked since the last call.

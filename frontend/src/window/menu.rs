@@ -1,4 +1,4 @@
-//! The menu, drawn over the game.
+//! The menu and captions, drawn over the game.
 
 use emu_vga::Frame;
 use emu_vga::fonts::FONT_8X16;
@@ -24,14 +24,28 @@ pub fn draw(frame: &Frame) -> Vec<u32> {
     let (left, top) = (SIZE.0.saturating_sub(width) / 2, SIZE.1.saturating_sub(height) / 2);
     for (y, row) in pixels.chunks_exact_mut(SIZE.0).skip(top).take(height).enumerate() {
         for (x, pixel) in row.iter_mut().skip(left).take(width).enumerate() {
-            *pixel = if is_ink(&lines, x, y) == Some(true) { INK } else { PANEL };
+            *pixel = colour(&lines, x.wrapping_sub(MARGIN), y.wrapping_sub(MARGIN));
         }
     }
     pixels
 }
 
+/// `frame` with a line of `text` in its corner.
+pub fn caption(frame: &Frame, text: &str) -> Vec<u32> {
+    let (mut pixels, lines) = (frame.pixels.clone(), [text.to_owned()]);
+    for (y, row) in pixels.chunks_exact_mut(frame.width.max(1)).take(GLYPH.1).enumerate() {
+        for (x, pixel) in row.iter_mut().take(text.len() * GLYPH.0).enumerate() {
+            *pixel = colour(&lines, x, y);
+        }
+    }
+    pixels
+}
+
+fn colour(lines: &[String], x: usize, y: usize) -> u32 {
+    if is_ink(lines, x, y) == Some(true) { INK } else { PANEL }
+}
+
 fn is_ink(lines: &[String], x: usize, y: usize) -> Option<bool> {
-    let (x, y) = (x.checked_sub(MARGIN)?, y.checked_sub(MARGIN)?);
     let character = *lines.get(y / LINE_HEIGHT)?.as_bytes().get(x / GLYPH.0)?;
     let dots = FONT_8X16.chunks(GLYPH.1).nth(character.into())?.get(y % LINE_HEIGHT)?;
     Some(dots & (0x80 >> (x % GLYPH.0)) != 0)

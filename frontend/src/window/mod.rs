@@ -3,26 +3,32 @@
 mod keys;
 mod menu;
 mod scale;
+mod x11;
 
 use std::mem;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use emu_machine::Machine;
+use emu_machine::{Frame, Machine};
 use minifb::{MouseButton, MouseMode, ScaleMode, WindowOptions};
 
 use crate::live::{Display, Event, MENU_KEY, Status};
-use crate::raster::Size;
+use crate::raster::{Rect, Size};
 use keys::Keys;
 use scale::Scaler;
+use x11::Server;
 
+const ON_X11: bool = cfg!(all(unix, not(target_os = "macos")));
 const FIRST_SIZE: Size = (960, 720);
 /// minifb does not say when a window is uncovered, so even a still picture is sent this often.
 const REPAINT_INTERVAL: Duration = Duration::from_secs(1);
+/// Without a title bar, what it would say shows for this long after it changes.
+const CAPTION_TIME: Duration = Duration::from_secs(2);
 const BUTTONS: [MouseButton; 3] = [MouseButton::Left, MouseButton::Right, MouseButton::Middle];
 
 pub struct Window {
     window: minifb::Window,
+    server: Option<Server>,
     name: String,
     keys: Keys,
     scaler: Scaler,
@@ -32,13 +38,14 @@ pub struct Window {
     focused: bool,
     mouse: Option<Event>,
     painted: Instant,
+    is_full_screen: bool,
+    caption_since: Option<Instant>,
 }
 
 impl Window {
     pub fn open(name: &str) -> Result<Self> {
-        let named = |variable| std::env::var_os(variable).is_some_and(|value| !value.is_empty());
-        if cfg!(all(unix, not(target_os = "macos"))) && !named("DISPLAY") && !named("WAYLAND_DISPLAY") {
-            bail!("there is no display, since neither DISPLAY nor WAYLAND_DISPLAY is set");
+        if ON_X11 && std::env::var_os("DISPLAY").is_none_or(|name| name.is_empty()) {
+            bail!("there is no display, since DISPLAY is not set");
         }
         let options = WindowOptions { resize: true, scale_mode: ScaleMode::UpperLeft, ..Default::default() };
         let status = Status::default();
@@ -49,8 +56,12 @@ impl Window {
         window.set_cursor_visibility(false);
         let (keys, callback) = Keys::new();
         window.set_input_callback(callback);
+        let server = ON_X11.then(|| Server::connect(&window)).transpose();
         Ok(Self {
             window,
+            server: server
+                .inspect_err(|error| tracing::debug!("drawing whole pictures: {error:#}"))
+                .unwrap_or_default(),
             name: name.to_owned(),
             keys,
             scaler: Scaler::default(),
@@ -59,7 +70,45 @@ impl Window {
             focused: false,
             mouse: None,
             painted: Instant::now(),
+            is_full_screen: false,
+            caption_since: None,
         })
+    }
+
+    fn draw(&mut self, frame: &Frame, status: Status) -> Result<()> {
+        let new_status = mem::replace(&mut self.status, status) != status;
+        if new_status {
+            self.window.set_title(&title(&self.name, status));
+            self.window.set_cursor_visibility(status.speed() == 0);
+            self.caption_since = self.is_full_screen.then(Instant::now);
+        }
+        let had_caption = self.caption_since.is_some();
+        self.caption_since.take_if(|since| since.elapsed() >= CAPTION_TIME);
+        let (size, frame_size) = (self.window.get_size(), (frame.width, frame.height));
+        let stale =
+            status.may_show_anew(frame) || new_status || had_caption || size != self.scaler.window_size();
+        let areas = match self.caption_since {
+            _ if !stale => Vec::new(),
+            _ if status.menu_open => self.scaler.update(&menu::draw(frame), menu::SIZE, size),
+            Some(_) => self.scaler.update(&menu::caption(frame, &hint(status)), frame_size, size),
+            None => self.scaler.update(&frame.pixels, frame_size, size),
+        };
+        self.send(&areas).context("cannot draw")
+    }
+
+    fn send(&mut self, areas: &[Rect]) -> Result<()> {
+        let (pixels, size) = (self.scaler.pixels(), self.scaler.window_size());
+        match &self.server {
+            _ if pixels.is_empty() => {}
+            Some(server) if server.was_exposed()? => server.draw(pixels, size.0, &[Rect::whole(size)])?,
+            Some(server) => server.draw(pixels, size.0, areas)?,
+            None if areas.is_empty() && self.painted.elapsed() < REPAINT_INTERVAL => {}
+            None => {
+                self.painted = Instant::now();
+                self.window.update_with_buffer(pixels, size.0, size.1)?;
+            }
+        }
+        Ok(())
     }
 
     /// The mouse, if it has moved within the window or its buttons have changed.
@@ -93,29 +142,24 @@ impl Display for Window {
     }
 
     fn show(&mut self, machine: &mut Machine, status: Status) -> Result<()> {
-        let new_status = mem::replace(&mut self.status, status) != status;
-        if new_status {
-            self.window.set_title(&title(&self.name, status));
-            self.window.set_cursor_visibility(status.speed() == 0);
-        }
-        let size = self.window.get_size();
         let mode = machine.video().mode();
         self.mode_size = (mode.width, mode.height);
-        let frame = machine.frame();
-        let stale = frame.changed || new_status || size != self.scaler.window_size();
-        let changed = stale
-            && match status.menu_open {
-                true => self.scaler.update(&menu::draw(frame), menu::SIZE, size),
-                false => self.scaler.update(&frame.pixels, (frame.width, frame.height), size),
-            };
-        if (changed || self.painted.elapsed() >= REPAINT_INTERVAL) && !self.scaler.pixels().is_empty() {
-            self.painted = Instant::now();
-            self.window.update_with_buffer(self.scaler.pixels(), size.0, size.1).context("cannot draw")?;
-        }
+        self.draw(machine.frame(), status)
+    }
+
+    fn toggle_full_screen(&mut self) -> Result<()> {
+        let server = self.server.as_mut().context("full screen needs X11; maximise the window instead")?;
+        server.toggle_full_screen()?;
+        self.is_full_screen ^= true;
+        self.caption_since = self.is_full_screen.then(Instant::now);
         Ok(())
     }
 }
 
 fn title(name: &str, status: Status) -> String {
     format!("{name}{} - ibidem - {} for help", status.tags(), MENU_KEY.name())
+}
+
+fn hint(status: Status) -> String {
+    format!(" {} for help{} ", MENU_KEY.name(), status.tags())
 }

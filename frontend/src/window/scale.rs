@@ -3,7 +3,9 @@
 //! Each window pixel takes the colours of the picture's pixels in the proportion that they cover
 //! it. Edges stay sharp, and no row or column looks thicker than its neighbours.
 
-use crate::raster::{Rect, Size};
+use std::ops::Range;
+
+use crate::raster::{Rect, Size, changed_span};
 
 /// The weight of a pixel that covers the whole of another.
 const WHOLE: usize = 256;
@@ -37,7 +39,7 @@ fn mix(first: u32, second: u32, second_weight: u32) -> u32 {
     channels(0xFF_00FF) | channels(0x00_FF00)
 }
 
-/// A window's pixels, kept up to date row by row.
+/// A window's pixels, of which only those that change are worked out again.
 #[derive(Default)]
 pub struct Scaler {
     source_size: Size,
@@ -66,41 +68,65 @@ impl Scaler {
         }
     }
 
-    /// Takes in a picture, and says whether the window's pixels changed.
-    pub fn update(&mut self, pixels: &[u32], size: Size, window_size: Size) -> bool {
+    /// Takes in a picture, and gives the parts of the window that changed.
+    pub fn update(&mut self, pixels: &[u32], size: Size, window_size: Size) -> Vec<Rect> {
         let resized = (size, window_size) != (self.source_size, self.window_size);
         if resized {
             *self = Self::new(size, window_size);
         }
-        let Rect { left, top, width, .. } = self.viewport;
-        if width == 0 || pixels.is_empty() {
-            return resized;
+        let mut areas = Vec::new();
+        if self.viewport.width > 0 && !pixels.is_empty() {
+            let changed = self.widen(pixels);
+            areas = self.heighten(&changed);
         }
-        let mut changed = vec![false; size.1];
-        let kept = self.source.chunks_exact_mut(size.0).zip(self.widened.chunks_exact_mut(width));
-        for ((row, (old, wide)), changed) in pixels.chunks_exact(size.0).zip(kept).zip(&mut changed) {
-            if row != old {
-                *changed = true;
-                old.copy_from_slice(row);
-                for (pixel, tap) in wide.iter_mut().zip(&self.columns) {
-                    *pixel = mix(row[tap.first], row[tap.second], tap.second_weight);
-                }
+        if resized { vec![Rect::whole(window_size)] } else { areas }
+    }
+
+    /// Gives the viewport's columns that changed in each of the source's rows.
+    fn widen(&mut self, pixels: &[u32]) -> Vec<Option<Range<usize>>> {
+        let width = self.source_size.0;
+        let kept =
+            self.source.chunks_exact_mut(width).zip(self.widened.chunks_exact_mut(self.viewport.width));
+        let widen_row = |(row, (old, wide)): (&[u32], (&mut [u32], &mut [u32]))| {
+            let span = (row != old).then(|| changed_span(width, |x| row[x] != old[x]))??;
+            old.copy_from_slice(row);
+            let first = self.columns.partition_point(|tap| tap.second < span.start);
+            let columns = first..self.columns.partition_point(|tap| tap.first < span.end).max(first);
+            for (pixel, tap) in wide[columns.clone()].iter_mut().zip(&self.columns[first..]) {
+                *pixel = mix(row[tap.first], row[tap.second], tap.second_weight);
             }
-        }
-        let wide = |row: usize| &self.widened[row * width..][..width];
-        for (line, tap) in self.window.chunks_exact_mut(window_size.0).skip(top).zip(&self.rows) {
-            let line = &mut line[left..][..width];
-            if tap.first == tap.second && changed[tap.first] {
+            Some(columns)
+        };
+        pixels.chunks_exact(width).zip(kept).map(widen_row).collect()
+    }
+
+    fn heighten(&mut self, changed: &[Option<Range<usize>>]) -> Vec<Rect> {
+        let Rect { left, top, width, .. } = self.viewport;
+        let mut areas: Vec<Rect> = Vec::new();
+        for (y, tap) in (top..).zip(&self.rows) {
+            let spans = [tap.first, tap.second].into_iter().filter_map(|row| changed[row].clone());
+            let Some(columns) = spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) else { continue };
+            let wide = |row: usize| &self.widened[row * width..][columns.clone()];
+            let line = &mut self.window[y * self.window_size.0 + left..][columns.clone()];
+            if tap.first == tap.second {
                 line.copy_from_slice(wide(tap.first));
-            } else if changed[tap.first] || changed[tap.second] {
+            } else {
                 for (pixel, (&above, &below)) in
                     line.iter_mut().zip(wide(tap.first).iter().zip(wide(tap.second)))
                 {
                     *pixel = mix(above, below, tap.second_weight);
                 }
             }
+            let (start, end) = (left + columns.start, left + columns.end);
+            match areas.last_mut().filter(|area| area.top + area.height == y) {
+                Some(area) => {
+                    let (start, end) = (start.min(area.left), end.max(area.left + area.width));
+                    *area = Rect { left: start, width: end - start, height: area.height + 1, ..*area };
+                }
+                None => areas.push(Rect { left: start, top: y, width: end - start, height: 1 }),
+            }
         }
-        resized || changed.contains(&true)
+        areas
     }
 
     pub fn pixels(&self) -> &[u32] {
@@ -130,7 +156,7 @@ mod tests {
 
     fn scaled(pixels: &[u32], window_size: Size) -> Scaler {
         let mut scaler = Scaler::default();
-        assert!(scaler.update(pixels, MODE_13H, window_size));
+        assert_eq!(scaler.update(pixels, MODE_13H, window_size), [Rect::whole(window_size)]);
         scaler
     }
 
@@ -159,9 +185,12 @@ mod tests {
     fn a_partial_update_equals_a_whole_one_and_an_unchanged_picture_is_not_redrawn() {
         let mut pixels: Vec<u32> = (0..64_000).map(|index| index * 251).collect();
         let mut scaler = scaled(&pixels, (801, 599));
-        assert!(!scaler.update(&pixels, MODE_13H, (801, 599)));
+        assert_eq!(scaler.update(&pixels, MODE_13H, (801, 599)), []);
         pixels[12_345] = WHITE;
-        assert!(scaler.update(&pixels, MODE_13H, (801, 599)));
+        assert_eq!(
+            scaler.update(&pixels, MODE_13H, (801, 599)),
+            [Rect { left: 462, top: 113, width: 3, height: 4 }]
+        );
         assert!(scaler.pixels() == scaled(&pixels, (801, 599)).pixels());
     }
 
