@@ -84,20 +84,32 @@ impl Scaler {
 
     /// Gives the viewport's columns that changed in each of the source's rows.
     fn widen(&mut self, pixels: &[u32]) -> Vec<Option<Range<usize>>> {
-        let width = self.source_size.0;
-        let kept =
-            self.source.chunks_exact_mut(width).zip(self.widened.chunks_exact_mut(self.viewport.width));
-        let widen_row = |(row, (old, wide)): (&[u32], (&mut [u32], &mut [u32]))| {
-            let span = (row != old).then(|| changed_span(width, |x| row[x] != old[x]))??;
+        let (width, wide_width) = (self.source_size.0, self.viewport.width);
+        let mut changed = vec![None; self.source_size.1];
+        for (y, (row, old)) in pixels.chunks_exact(width).zip(self.source.chunks_exact_mut(width)).enumerate()
+        {
+            let Some(span) = (row != old).then(|| changed_span(width, |x| row[x] != old[x])).flatten() else {
+                continue;
+            };
             old.copy_from_slice(row);
             let first = self.columns.partition_point(|tap| tap.second < span.start);
             let columns = first..self.columns.partition_point(|tap| tap.first < span.end).max(first);
-            for (pixel, tap) in wide[columns.clone()].iter_mut().zip(&self.columns[first..]) {
-                *pixel = mix(row[tap.first], row[tap.second], tap.second_weight);
+            let (earlier, wide) = self.widened.split_at_mut(y * wide_width);
+            let wide = &mut wide[columns.clone()];
+            // Most modes show every row twice.
+            if y > 0 && *row == pixels[(y - 1) * width..][..width] {
+                wide.copy_from_slice(&earlier[(y - 1) * wide_width..][columns.clone()]);
+            } else {
+                for (pixel, tap) in wide.iter_mut().zip(&self.columns[first..]) {
+                    *pixel = match tap.second_weight {
+                        0 => row[tap.first],
+                        weight => mix(row[tap.first], row[tap.second], weight),
+                    };
+                }
             }
-            Some(columns)
-        };
-        pixels.chunks_exact(width).zip(kept).map(widen_row).collect()
+            changed[y] = Some(columns);
+        }
+        changed
     }
 
     fn heighten(&mut self, changed: &[Option<Range<usize>>]) -> Vec<Rect> {
@@ -108,7 +120,7 @@ impl Scaler {
             let Some(columns) = spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) else { continue };
             let wide = |row: usize| &self.widened[row * width..][columns.clone()];
             let line = &mut self.window[y * self.window_size.0 + left..][columns.clone()];
-            if tap.first == tap.second {
+            if tap.first == tap.second || wide(tap.first) == wide(tap.second) {
                 line.copy_from_slice(wide(tap.first));
             } else {
                 for (pixel, (&above, &below)) in

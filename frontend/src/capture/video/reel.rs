@@ -135,7 +135,7 @@ mod tests {
         ] {
             let ticks: Vec<_> = written(frames).iter().map(|&(_, ticks)| u64::from(ticks)).collect();
             assert!(ticks.iter().all(|&ticks| ticks >= 2));
-            assert!((total..=total + 2).contains(&ticks.iter().sum()), "{ticks:?}");
+            assert!((total..=total + 2).contains(&ticks.iter().sum::<u64>()), "{ticks:?}");
         }
     }
 }
