@@ -2,6 +2,8 @@
 #![cfg(test)]
 
 pub mod support;
+#[path = "window/view.rs"]
+mod view;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};

@@ -9,7 +9,7 @@ use crate::beam::Beam;
 use crate::card::Card;
 use crate::layout::{Blink, Format, Layout, Scan};
 use crate::planes::Planes;
-use crate::{Colour, Revision};
+use crate::{Colour, Picture, Revision};
 
 /// The cursor changes phase every 8 frames, and blinking text every 16.
 const CURSOR_PHASE: u64 = 8;
@@ -24,6 +24,13 @@ pub struct Frame {
     pub pixels: Vec<u32>,
     /// Whether it may differ from the frame that was last handed out.
     pub changed: bool,
+}
+
+impl From<&Picture> for Frame {
+    fn from(picture: &Picture) -> Self {
+        let pixels = picture.colours().map(Colour::packed).collect();
+        Self { width: picture.width, height: picture.height, pixels, changed: true }
+    }
 }
 
 /// What the monitor is plugged into.

@@ -32,6 +32,10 @@ pub fn last_held() -> Option<String> {
     held().as_ref()?.last().cloned()
 }
 
+pub fn take_held() -> Vec<String> {
+    held().as_mut().map(std::mem::take).unwrap_or_default()
+}
+
 pub fn release() {
     let messages = held().take().unwrap_or_default();
     messages.iter().try_for_each(|message| writeln!(io::stderr(), "{PREFIX}{message}")).unwrap_or_default();

@@ -48,5 +48,6 @@ pub fn main() -> ExitCode {
         Command::Compare(options) => compare::compare(&options),
         Command::Info(options) => info::info(&options),
     };
+    diagnostics::release();
     outcome.inspect_err(|error| tracing::error!("{error:#}")).unwrap_or(failure).into()
 }

@@ -89,7 +89,7 @@ pub fn run(options: &RunOptions) -> Result<u8> {
 }
 
 /// The display that was asked for, or the best there is, or none with a line that says why.
-fn open_display(game: &Game, options: &DisplayOptions) -> Result<Option<Box<dyn Display>>> {
+pub fn open_display(game: &Game, options: &DisplayOptions) -> Result<Option<Box<dyn Display>>> {
     let in_terminal = || Some(Box::new(Terminal::new(&game.title(), options)) as Box<dyn Display>);
     let needs_window = options.window || options.full_screen;
     if options.headless {

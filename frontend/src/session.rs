@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{io, mem};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use emu_core::Time;
@@ -118,6 +118,19 @@ impl Session {
         self.machine = machine;
         self.machine.set_audio(self.wav.is_some() || self.videos.is_recording());
         self.saves.diverge(self.machine.dos(), &self.game.drives);
+    }
+
+    /// Says that `machine`, which stands in for the session's own, goes on from an earlier time.
+    pub fn diverge(&mut self, machine: &Machine) {
+        self.saves.diverge(machine.dos(), &self.game.drives);
+    }
+
+    /// Passes on what such a machine has put out.
+    pub fn deliver_from(&mut self, machine: &mut Machine) -> Result<()> {
+        mem::swap(&mut self.machine, machine);
+        let delivered = self.deliver();
+        mem::swap(&mut self.machine, machine);
+        delivered
     }
 
     pub fn save_state(&self, path: &Path) -> Result<()> {

@@ -22,7 +22,7 @@ mod writers;
 
 use std::collections::BTreeSet;
 
-use emu_core::{Registers, Time};
+use emu_core::{FarPtr, Registers, Time};
 use emu_dos::Drives;
 use emu_machine::{Fault, Input, Machine};
 
@@ -201,6 +201,11 @@ impl Debugger {
     /// Innermost first.
     pub fn frames(&self) -> Vec<Frame> {
         self.here.frames()
+    }
+
+    /// The number of the frame whose variables are shown, and where it is.
+    pub fn selected_frame(&self) -> (usize, FarPtr) {
+        (self.selected, self.frame_registers(self.selected).cs_ip())
     }
 
     /// Changes the machine. The change is part of the past from now on, and any future is forgotten.

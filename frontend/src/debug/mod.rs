@@ -3,6 +3,7 @@
 mod options;
 mod plain;
 pub mod symbols;
+pub mod view;
 
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::path::Path;
@@ -17,7 +18,7 @@ use self::options::Order;
 use self::plain::Plain;
 use crate::files::{Folder, read_text};
 use crate::game::Game;
-use crate::{session, states};
+use crate::{diagnostics, session, states, terminal};
 
 /// The exit code after a command has failed.
 const COMMAND_FAILED: u8 = 1;
@@ -29,9 +30,16 @@ type Line = (String, String);
 
 pub fn debug(options: &DebugOptions) -> Result<u8> {
     let batch: Vec<Vec<Line>> = options.batch.0.iter().map(read_commands).collect::<Result<_>>()?;
+    let has_view = batch.is_empty() && !options.display.headless && terminal::check_available().is_ok();
+    if has_view {
+        // The view would cover warnings about the symbols, so it shows them itself.
+        diagnostics::hold();
+    }
     let (mut debugger, game) = open(options)?;
     let mut host = Plain::new()?;
-    let code = if batch.is_empty() {
+    let code = if has_view {
+        view::debug(&mut debugger, &game, &options.display)
+    } else if batch.is_empty() {
         debugger.describe_stop(&Reason::Arrived).iter().for_each(|line| host.print(line));
         run_lines(&mut debugger, &mut host, std::iter::from_fn(|| prompt().transpose()))
     } else {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 
-use crate::cli::MachineOptions;
+use crate::cli::{DisplayOptions, MachineOptions};
 
 #[derive(Args)]
 pub struct DebugOptions {
@@ -27,6 +27,8 @@ pub struct DebugOptions {
     /// Save the whole machine at the end
     #[arg(long, value_name = "FILE")]
     pub save_state: Option<PathBuf>,
+    #[command(flatten)]
+    pub display: DisplayOptions,
     #[command(flatten)]
     pub machine: MachineOptions,
 }

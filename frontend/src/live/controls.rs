@@ -18,6 +18,7 @@ pub const INK: u32 = 0xF0_F0F0;
 pub const PANEL: u32 = 0x10_1830;
 const FAST_FORWARD_KEY: Key = Key::F11;
 const REWIND_KEY: Key = Key::R;
+const RIGHT_BUTTON: u8 = 2;
 const FAST_FORWARD_SPEED: u32 = 8;
 
 #[derive(Clone, Copy)]
@@ -30,12 +31,23 @@ enum Command {
     Ask(Request),
 }
 
+impl Command {
+    fn suits(self, role: Role) -> bool {
+        match self {
+            Self::Ask(Request::QuickSave | Request::QuickLoad | Request::Video) => role == Role::Play,
+            Self::Rewind | Self::Ask(Request::Debug) => role != Role::Compare,
+            _ => true,
+        }
+    }
+}
+
 const MENU: &[(Key, Command, &str)] = &[
     (Key::P, Command::Pause, "Pause or resume (also the Pause key)"),
     (Key::F, Command::FastForward, "Fast-forward on or off (or hold F11)"),
     (REWIND_KEY, Command::Rewind, "Rewind, for as long as it is held"),
     (Key::F5, Command::Ask(Request::QuickSave), "Quick save"),
     (Key::F9, Command::Ask(Request::QuickLoad), "Quick load"),
+    (Key::D, Command::Ask(Request::Debug), "Stop in the debugger, in the terminal"),
     (Key::S, Command::Ask(Request::Screenshot), "Save a screenshot"),
     (Key::V, Command::Ask(Request::Video), "Start or stop a video"),
     (Key::Enter, Command::Ask(Request::FullScreen), "Full screen on or off"),
@@ -44,15 +56,21 @@ const MENU: &[(Key, Command, &str)] = &[
     (Key::Q, Command::Ask(Request::Quit), "Quit"),
 ];
 
-/// The menu, a line for each key.
-pub fn menu_text() -> Vec<String> {
-    let entries = MENU.iter().map(|&(key, _, text)| (key, text)).chain([(Key::Esc, "Back to the game")]);
-    entries.map(|(key, text)| format!("{:7}{text}", key.name())).collect()
+/// What the game is being played for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    Play,
+    Debug,
+    Compare,
 }
 
 /// What a display tells the player.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Status {
+    pub role: Role,
+    /// By the debugger, or at a difference.
+    pub stopped: bool,
     /// The game stands still while the menu is open.
     pub menu_open: bool,
     pub paused: bool,
@@ -71,7 +89,7 @@ impl Status {
     /// Emulated seconds to one of the host's.
     pub fn speed(self) -> u32 {
         match self {
-            Self { menu_open: true, .. } | Self { paused: true, .. } | Self { rewinding: true, .. } => 0,
+            _ if self.stopped || self.menu_open || self.paused || self.rewinding => 0,
             Self { fast_forward: true, .. } => FAST_FORWARD_SPEED,
             _ => 1,
         }
@@ -82,9 +100,21 @@ impl Status {
         frame.changed || self.recording
     }
 
+    /// The menu, a line for each key.
+    pub fn menu(self) -> Vec<String> {
+        let entries =
+            self.commands().map(|&(key, _, text)| (key, text)).chain([(Key::Esc, "Back to the game")]);
+        entries.map(|(key, text)| format!("{:7}{text}", key.name())).collect()
+    }
+
+    fn commands(self) -> impl Iterator<Item = &'static (Key, Command, &'static str)> {
+        MENU.iter().filter(move |(_, command, _)| command.suits(self.role))
+    }
+
     /// What is on, each in brackets after a space.
     pub fn tags(self) -> String {
         let labels = [
+            (self.stopped, "stopped"),
             (self.paused, "paused"),
             (self.fast_forward, "fast-forward"),
             (self.rewinding, "rewinding"),
@@ -107,6 +137,10 @@ pub enum Request {
     QuickLoad,
     /// A little rewinding, for a display that cannot tell when a key is let go.
     StepBack,
+    Debug,
+    /// A key, or the right button on a pixel, while the game is stopped.
+    Struck(Key),
+    Inspect(u16, u16),
     Quit,
 }
 
@@ -128,6 +162,15 @@ impl Controls {
 
     pub fn set_recording(&mut self, recording: bool) {
         self.status.recording = recording;
+    }
+
+    pub fn set_role(&mut self, role: Role) {
+        self.status.role = role;
+    }
+
+    /// Ends any other reason to stand still, which would hold up the debugger's next step.
+    pub fn set_stopped(&mut self, stopped: bool) {
+        self.status = Status { stopped, paused: false, menu_open: false, ..self.status };
     }
 
     /// Takes the events up to the emulated time `now`. It must be called even when there are none.
@@ -173,7 +216,11 @@ impl Controls {
                 }
             }
             Event::Mouse { x, y, buttons } => {
-                self.mouse = Some(Input::Mouse { x, y, buttons });
+                let before = self.mouse.replace(Input::Mouse { x, y, buttons });
+                let was_down = matches!(before, Some(Input::Mouse { buttons: RIGHT_BUTTON, .. }));
+                if self.status.stopped && buttons == RIGHT_BUTTON && !was_down {
+                    self.requests.push(Request::Inspect(x, y));
+                }
                 self.requests.extend(self.mouse.filter(|_| self.status.speed() > 0).map(Request::Input));
             }
             Event::FocusLost => {
@@ -181,6 +228,7 @@ impl Controls {
                 (self.holding_fast_forward, self.status.rewinding) = (false, false);
                 self.keyboard.release_all();
             }
+            Event::Interrupt => self.requests.push(Request::Debug),
             Event::Close => self.requests.push(Request::Quit),
         }
     }
@@ -192,13 +240,14 @@ impl Controls {
             _ if mem::take(&mut self.status.passing_key) => return false,
             MENU_KEY | Key::Esc if self.status.menu_open => self.status.menu_open = false,
             _ if self.status.menu_open => {
-                if let Some(&(_, command, _)) = MENU.iter().find(|entry| entry.0 == key) {
+                if let Some(&(_, command, _)) = self.status.commands().find(|entry| entry.0 == key) {
                     self.status.menu_open = false;
                     self.obey(command);
                 }
             }
             MENU_KEY => self.status.menu_open = true,
             FAST_FORWARD_KEY => self.holding_fast_forward = true,
+            _ if self.status.stopped => self.requests.push(Request::Struck(key)),
             Key::Pause => self.obey(Command::Pause),
             _ => return self.status.paused,
         }
@@ -269,6 +318,20 @@ mod tests {
         assert_eq!((released, controls.status().speed()), (vec![Request::Input(Input::KeyUp(Key::Left))], 1));
         let typed = vec![Event::KeyDown(MENU_KEY), Event::Typed('r'), Event::Typed('r')];
         assert_eq!(controls.handle(typed, Time::ZERO), [Request::StepBack; 2]);
+    }
+
+    #[test]
+    fn a_stopped_game_gets_no_input_and_the_menu_has_only_what_suits() {
+        let mut controls = Controls::default();
+        controls.set_role(Role::Debug);
+        controls.set_stopped(true);
+        let mut events = taps(&[Key::A, MENU_KEY, Key::F9, Key::D]);
+        events.extend([(1, 1), (2, 2), (3, 2)].map(|(x, buttons)| Event::Mouse { x, y: 7, buttons }));
+        assert_eq!(
+            controls.handle(events, Time::ZERO),
+            [Request::Struck(Key::A), Request::Debug, Request::Inspect(2, 7)]
+        );
+        assert!(!controls.status().menu().concat().contains("Quick"));
     }
 
     #[test]

@@ -11,24 +11,17 @@ mod resampler;
 mod sound;
 mod timeline;
 
-use std::mem;
-use std::time::Instant;
-
 use anyhow::{Result, bail};
 use emu_core::Time;
-use emu_machine::{Key, Machine};
+use emu_machine::{Frame, Key, Machine};
 
 use crate::capture::save_numbered_screenshot;
 use crate::session::Session;
-pub use controls::{INK, MENU_KEY, PANEL, Request, Status, menu_text};
+use crate::{debug, terminal};
+pub use controls::{INK, MENU_KEY, PANEL, Request, Role, Status};
 pub use layouts::us_character;
-pub use player::Player;
+pub use player::{POLL_INTERVAL, Player, STEP_BACK};
 use timeline::Timeline;
-
-/// Emulated seconds that are undone in one of the host's.
-const REWIND_SPEED: u64 = 2;
-/// The most emulated time between looks, which keeps a host that cannot keep up responsive.
-const LONGEST_SLICE: Time = Time::from_millis(100);
 
 /// What the player did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +38,8 @@ pub enum Event {
         buttons: u8,
     },
     FocusLost,
+    /// Ctrl-C in a terminal, under the debugger.
+    Interrupt,
     Close,
 }
 
@@ -59,6 +54,14 @@ pub trait Display {
     fn toggle_full_screen(&mut self) -> Result<()> {
         bail!("only a window can fill the screen; use the terminal's own key for that")
     }
+
+    /// Shows a picture that is not the monitor's, if it is a window. The mouse is then in that picture's pixels.
+    fn show_frame(&mut self, _frame: &Frame, _status: Status) -> Result<()> {
+        Ok(())
+    }
+
+    /// Gives the terminal back, if it has it, until the next [`Self::show`].
+    fn uncover_console(&mut self) {}
 
     /// Whether it draws where standard output goes.
     fn covers_console(&self) -> bool {
@@ -91,32 +94,24 @@ impl Play<'_> {
         if self.session.machine.now() > Time::ZERO {
             self.rejoin()?;
         }
-        let mut last_turn = Instant::now();
         loop {
             for request in self.player.poll(self.session.machine.now()) {
                 if let Some(code) = self.obey(request)? {
                     return Ok(code);
                 }
             }
-            let status = self.player.controls.status();
-            let turn = Time::from(mem::replace(&mut last_turn, Instant::now()).elapsed());
-            if status.rewinding {
-                self.rewind(turn.min(LONGEST_SLICE) * REWIND_SPEED)?;
+            if let Some(span) = self.player.rewound() {
+                self.rewind(span)?;
             }
             let Self { session, player, timeline } = self;
-            let now = session.machine.now();
-            if let Some(code) = session.advance(player.due(now).min(now + LONGEST_SLICE))? {
+            if let Some(code) = session.advance(player.due(session.machine.now()))? {
                 return Ok(code);
             }
             player.controls.set_recording(session.videos.is_recording());
             timeline.history.record(&mut session.machine)?;
-            player.present(&mut session.machine, &session.sound)?;
-            // Waking as a frame ends shows each one at an even pace.
-            let frames = u64::from(status.speed().saturating_sub(1));
-            let video = session.machine.video();
-            player.rest(
-                video.next_frame(session.machine.now() + video.frame_period() * frames).min(session.limit),
-            );
+            player.hear(&session.sound);
+            player.show(&mut session.machine)?;
+            player.rest(player.next_frame(&session.machine).min(session.limit));
         }
     }
 
@@ -137,7 +132,9 @@ impl Play<'_> {
                     self.rejoin()?;
                 }
             }
-            Request::StepBack => self.rewind(Time::from_secs(1))?,
+            Request::StepBack => self.rewind(STEP_BACK)?,
+            Request::Debug => return self.debug(),
+            Request::Struck(_) | Request::Inspect(..) => {}
             Request::Quit => return Ok(Some(0)),
         }
         Ok(None)
@@ -150,6 +147,19 @@ impl Play<'_> {
         } else if let Err(error) = videos.start_numbered(&game.title(), machine) {
             self.report(Err(error), ["", "not recording"]);
         }
+    }
+
+    /// Lends the game and its past to the debugger, and goes on from wherever that leaves it.
+    fn debug(&mut self) -> Result<Option<u8>> {
+        if let Err(error) = terminal::check_available() {
+            self.report(Err(error.context("the debugger needs a terminal")), ["", "no terminal to debug in"]);
+            return Ok(None);
+        }
+        let Self { session, player, timeline } = self;
+        let code = timeline
+            .lend(session, |debugger, session| debug::view::break_in(debugger, player, session))??;
+        self.rejoin()?;
+        Ok(code)
     }
 
     /// Says whether a hotkey worked. One that fails is no reason to end a game.

@@ -1,13 +1,15 @@
 //! Live play's moves in time: rewinding, and the quick save.
 
-use std::fs;
+use std::{fs, mem};
 
 use anyhow::{Context, Result, ensure};
 use emu_core::Time;
+use emu_debug::debugger::Debugger;
 use emu_debug::history::{Edit, History};
 use emu_machine::script::Script;
 use emu_machine::{Input, Machine};
 
+use crate::debug::symbols;
 use crate::files::folder_of;
 use crate::session::Session;
 use crate::states::{self, Start};
@@ -41,10 +43,33 @@ impl Timeline {
         Ok(can_move)
     }
 
+    /// Gives `action` a debugger with the whole past. The session then has the machine as `action` left it.
+    pub fn lend<T>(
+        &mut self,
+        session: &mut Session,
+        action: impl FnOnce(&mut Debugger, &mut Session) -> T,
+    ) -> Result<T> {
+        let (machine, game) = (session.machine.clone(), &session.game);
+        let symbols = symbols::load(game, None, &machine)?;
+        let history = mem::replace(self, Self::new(&machine)?).history;
+        let mut debugger = Debugger::new(machine, history, game.drives.clone(), symbols)?;
+        let outcome = action(&mut debugger, session);
+        let (machine, history) = debugger.into_parts();
+        self.history = history;
+        session.jump(machine);
+        self.history.truncate(&mut session.machine)?;
+        Ok(outcome)
+    }
+
     pub fn quick_save(&self, session: &Session) -> Result<()> {
         let path = session.game.quick_state()?;
         fs::create_dir_all(folder_of(&path)).with_context(|| format!("cannot save {}", path.display()))?;
-        states::save(&path, &session.game, &session.machine, self.past(session).as_ref())?;
+        states::save(
+            &path,
+            &session.game,
+            &session.machine,
+            self.past(session).filter(|_| !self.is_altered(session)).as_ref(),
+        )?;
         tracing::info!("saved {}", path.display());
         Ok(())
     }
@@ -65,10 +90,15 @@ impl Timeline {
 
     /// Hands the player's input over to the session.
     pub fn settle(self, session: &mut Session) {
-        if session.is_recording() && self.inputs(session).count() < self.edits(session).count() {
+        if session.is_recording() && self.is_altered(session) {
             tracing::warn!("the recording lacks what was set in the debugger, so its replay may differ");
         }
         session.past = self.past(session);
+    }
+
+    /// Whether registers or memory were set in the debugger.
+    fn is_altered(&self, session: &Session) -> bool {
+        self.edits(session).any(|edit| !matches!(edit, Edit::Input(..)))
     }
 
     fn past(&self, session: &Session) -> Option<Script> {

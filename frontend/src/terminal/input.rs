@@ -9,7 +9,7 @@ use emu_machine::Machine;
 
 use super::hold::{Holder, Listener};
 use super::keys;
-use crate::live::{Event, Status};
+use crate::live::{Event, Role, Status};
 
 pub struct Input {
     pub holder: Holder,
@@ -50,6 +50,9 @@ impl Input {
         match (key.code, key.modifiers) {
             // Raw mode sends no signal. A second one would end the process before the saves are written.
             (KeyCode::Char('c'), KeyModifiers::CONTROL) if is_press && !self.status.passing_key => {
+                if self.status.role == Role::Debug {
+                    return Some(Event::Interrupt);
+                }
                 if !mem::replace(&mut self.interrupted, true) {
                     signal_hook::low_level::raise(signal_hook::consts::SIGINT).unwrap_or_default();
                 }

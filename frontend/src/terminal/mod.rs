@@ -25,7 +25,7 @@ use emu_vga::Format;
 
 use crate::cli::DisplayOptions;
 use crate::diagnostics;
-use crate::live::{Display, Event, MENU_KEY, Status, menu_text};
+use crate::live::{Display, Event, MENU_KEY, Role, Status};
 use crate::raster::Size;
 use input::Input;
 use painter::{Job, Painter};
@@ -33,7 +33,7 @@ use probe::Abilities;
 pub use probe::Graphics;
 pub use reader::Reader;
 use scene::Scene;
-pub use screen::{Screen, check_available, check_output};
+pub use screen::{Screen, check_available, check_output, send};
 #[cfg(unix)]
 pub use screen::{restore, restore_input};
 
@@ -44,6 +44,14 @@ const USUAL_SIZE: Size = (80, 24);
 const USUAL_CELL: Size = (8, 16);
 const LARGEST_SIZE: Size = (1000, 500);
 const LARGEST_CELL: usize = 200;
+
+/// The terminal's columns and rows.
+pub fn size() -> Size {
+    let size = crossterm::terminal::size().ok().filter(|&(columns, rows)| columns > 0 && rows > 0);
+    size.map_or(USUAL_SIZE, |(columns, rows)| {
+        (LARGEST_SIZE.0.min(columns.into()), LARGEST_SIZE.1.min(rows.into()))
+    })
+}
 
 /// It takes the screen when it first has something to show.
 pub struct Terminal {
@@ -105,6 +113,10 @@ impl Display for Terminal {
         canvas.draw(machine, status, &self.name).context("cannot draw on the terminal")
     }
 
+    fn uncover_console(&mut self) {
+        self.canvas = None;
+    }
+
     fn covers_console(&self) -> bool {
         true
     }
@@ -157,14 +169,13 @@ impl Canvas {
     }
 
     fn measure(&mut self) {
-        let size = crossterm::terminal::size().ok().filter(|&(columns, rows)| columns > 0 && rows > 0);
-        let size = size.map_or(USUAL_SIZE, |(columns, rows)| (columns.into(), rows.into()));
+        let size = size();
         let pixels = crossterm::terminal::window_size().ok();
         let cell =
             pixels.map(|pixels| (usize::from(pixels.width) / size.0, usize::from(pixels.height) / size.1));
         let is_likely = |cell: &Size| [cell.0, cell.1].iter().all(|side| (1..=LARGEST_CELL).contains(side));
         self.cell = [cell, self.abilities.cell].into_iter().flatten().find(is_likely).unwrap_or(USUAL_CELL);
-        self.size = (size.0.min(LARGEST_SIZE.0), size.1.min(LARGEST_SIZE.1));
+        self.size = size;
         self.scene = None;
     }
 
@@ -200,15 +211,16 @@ impl Canvas {
         if scene.has_free_row() {
             let message = message.as_ref().map(|message| format!(" - {message}")).unwrap_or_default();
             scene.draw_status(&format!(
-                "{name}{} - {} for help, Ctrl-C quits{message}",
+                "{name}{} - {} for help, Ctrl-C {}{message}",
                 status.tags(),
-                MENU_KEY.name()
+                MENU_KEY.name(),
+                if status.role == Role::Debug { "for the debugger" } else { "quits" }
             ));
         } else {
             scene.draw_status(status.tags().trim_start());
         }
         if status.menu_open {
-            scene.draw_menu(&menu_text());
+            scene.draw_menu(&status.menu());
         }
         scene
     }

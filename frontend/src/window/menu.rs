@@ -3,7 +3,7 @@
 use emu_vga::Frame;
 use emu_vga::fonts::FONT_8X16;
 
-use crate::live::{INK, PANEL, menu_text};
+use crate::live::{INK, PANEL, Status};
 use crate::raster::Size;
 
 pub const SIZE: Size = (640, 400);
@@ -12,13 +12,13 @@ const LINE_HEIGHT: usize = 24;
 const MARGIN: usize = 24;
 
 /// `frame` at a quarter of its brightness, under the menu.
-pub fn draw(frame: &Frame) -> Vec<u32> {
+pub fn draw(frame: &Frame, status: Status) -> Vec<u32> {
     let dimmed = |index: usize| {
         let (x, y) = (index % SIZE.0 * frame.width / SIZE.0, index / SIZE.0 * frame.height / SIZE.1);
         frame.pixels.get(y * frame.width + x).map_or(0, |pixel| pixel >> 2 & 0x3F_3F3F)
     };
     let mut pixels: Vec<u32> = (0..SIZE.0 * SIZE.1).map(dimmed).collect();
-    let lines = menu_text();
+    let lines = status.menu();
     let width = lines.iter().map(String::len).max().unwrap_or(0) * GLYPH.0 + 2 * MARGIN;
     let height = lines.len() * LINE_HEIGHT - (LINE_HEIGHT - GLYPH.1) + 2 * MARGIN;
     let (left, top) = (SIZE.0.saturating_sub(width) / 2, SIZE.1.saturating_sub(height) / 2);

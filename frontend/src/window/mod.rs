@@ -89,7 +89,7 @@ impl Window {
             status.may_show_anew(frame) || new_status || had_caption || size != self.scaler.window_size();
         let areas = match self.caption_since {
             _ if !stale => Vec::new(),
-            _ if status.menu_open => self.scaler.update(&menu::draw(frame), menu::SIZE, size),
+            _ if status.menu_open => self.scaler.update(&menu::draw(frame, status), menu::SIZE, size),
             Some(_) => self.scaler.update(&menu::caption(frame, &hint(status)), frame_size, size),
             None => self.scaler.update(&frame.pixels, frame_size, size),
         };
@@ -145,6 +145,11 @@ impl Display for Window {
         let mode = machine.video().mode();
         self.mode_size = (mode.width, mode.height);
         self.draw(machine.frame(), status)
+    }
+
+    fn show_frame(&mut self, frame: &Frame, status: Status) -> Result<()> {
+        self.mode_size = (frame.width, frame.height);
+        self.draw(frame, status)
     }
 
     fn toggle_full_screen(&mut self) -> Result<()> {
