@@ -1,6 +1,8 @@
 //! The window, on an X server of the test's own, with real key events.
 #![cfg(test)]
 
+#[path = "window/compare.rs"]
+mod compare;
 pub mod support;
 #[path = "window/view.rs"]
 mod view;

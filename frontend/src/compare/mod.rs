@@ -2,6 +2,7 @@
 
 mod findings;
 mod host;
+mod live;
 mod options;
 mod page;
 mod report;
@@ -20,6 +21,7 @@ use emu_machine::{Machine, Setup};
 
 use self::findings::Findings;
 use self::host::Pool;
+use self::live::Live;
 pub use self::options::CompareOptions;
 use crate::debug::symbols;
 use crate::game::Game;
@@ -38,6 +40,10 @@ struct Program {
 pub fn compare(options: &CompareOptions) -> Result<u8> {
     let (programs, mut comparison) = open(options)?;
     let folder = options.report.as_deref().map(|folder| report::prepare(folder, &programs)).transpose()?;
+    let mut live = options.live.then(|| Live::open(&programs)).transpose()?;
+    if let Some(live) = &mut live {
+        comparison = live.play(&comparison);
+    }
     let mut outcome = host::run(&comparison)?;
     let mut exploration = None;
     let is_open = |outcome: &Outcome| outcome.verdict == Verdict::Same || outcome.steps == 0;
@@ -61,7 +67,7 @@ pub fn compare(options: &CompareOptions) -> Result<u8> {
     findings.notices.iter().for_each(|notice| tracing::warn!("{notice}"));
     let is_different = matches!(outcome.verdict, Verdict::Different(_));
     let folder = match folder {
-        None if is_different && !options.json => Some(report::fresh_folder()?),
+        None if is_different && !options.json || options.live => Some(report::fresh_folder()?),
         folder => folder,
     };
     if let Some(folder) = folder {
@@ -72,7 +78,12 @@ pub fn compare(options: &CompareOptions) -> Result<u8> {
     } else {
         text::describe(&findings)
     };
-    match io::stdout().write_all(text.as_bytes()) {
+    let printed = io::stdout().write_all(text.as_bytes());
+    // With these options, it is not a person who waits for the end.
+    if let Some(live) = live.filter(|_| !options.json && options.duration.is_none()) {
+        live.linger(&outcome.verdict)?;
+    }
+    match printed {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(error).context("cannot print the verdict")
         }
@@ -93,7 +104,10 @@ fn open(options: &CompareOptions) -> Result<([Program; 2], Comparison)> {
         Game::new(Some(&options.a), &options.machine.mount)?,
         Game::new(Some(&options.b), &options.machine.mount)?,
     );
-    let setup = session::setup(&a, &options.machine, &script)?;
+    let mut setup = session::setup(&a, &options.machine, &script)?;
+    if options.live && options.input.is_none() && options.machine.clock.is_none() {
+        setup.start = jiff::ZonedDateTime::now().datetime();
+    }
     let setup_b = Setup {
         program: b.program.clone(),
         profile: options.machine_b.unwrap_or(setup.profile),
@@ -121,7 +135,7 @@ fn open(options: &CompareOptions) -> Result<([Program; 2], Comparison)> {
     let comparison = Comparison {
         machines,
         drives: [a.drives.clone(), b.drives.clone()],
-        limit: options.duration.or(script.stop),
+        limit: options.duration.or(script.stop.filter(|_| !options.live)),
         script,
         ignore: Arc::new(Ignore(options.ignore.clone())),
     };

@@ -40,6 +40,9 @@ pub struct CompareOptions {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    /// Play A in a window, beside B and their difference, until they differ; the report keeps the recording
+    #[arg(long, conflicts_with = "explore")]
+    pub live: bool,
     /// Run B on another PC than A
     #[arg(long, value_name = "NAME", value_parser = profile_name(), ignore_case = true)]
     pub machine_b: Option<Profile>,
