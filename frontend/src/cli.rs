@@ -39,7 +39,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct RunOptions {
-    /// An EXE, COM or BAT file, or a folder with one obvious program [default: the bundled demo]
+    /// An EXE, COM or BAT file, or a folder or ZIP with one obvious program [default: the bundled demo]
     pub program: Option<PathBuf>,
     /// Stop after this much emulated time, such as 10s, 1.5s, 200ms or 2m
     #[arg(long = "for", value_name = "TIME", value_parser = parse_time)]
@@ -142,7 +142,7 @@ impl MachineOptions {
 
 #[derive(Args)]
 pub struct InfoOptions {
-    /// An EXE, COM or BAT file, or a folder with one obvious program [default: the bundled demo]
+    /// An EXE, COM or BAT file, or a folder or ZIP with one obvious program [default: the bundled demo]
     pub program: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]

@@ -132,7 +132,7 @@ fn destination(options: &RunOptions, game: &Game, by_hand: bool) -> Result<Desti
             ensure!(!is_a_drive, "{} is the program's own folder; --in-place changes that", folder.display());
             Destination::Folder(folder.clone())
         }
-        None if options.in_place => Destination::InPlace(game.folders.clone()),
+        None if options.in_place => Destination::InPlace(game.writable_folders()?),
         None if by_hand => Destination::Folder(game.saves_folder()?),
         None => Destination::Fresh(game.slug()),
     })

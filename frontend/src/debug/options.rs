@@ -8,7 +8,7 @@ use crate::cli::{DisplayOptions, MachineOptions};
 
 #[derive(Args)]
 pub struct DebugOptions {
-    /// An EXE, COM or BAT file, or a folder with one obvious program [default: the bundled demo]
+    /// An EXE, COM or BAT file, or a folder or ZIP with one obvious program [default: the bundled demo]
     pub program: Option<PathBuf>,
     #[command(flatten)]
     pub batch: Batch,

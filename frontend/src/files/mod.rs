@@ -1,5 +1,6 @@
 //! The host's files as the guest's drives, and the guest's writes as the host's files.
 
+mod archive;
 mod folder;
 mod overlay;
 mod saves;
@@ -10,6 +11,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+pub use archive::Archive;
 pub use folder::Folder;
 pub use saves::{Destination, Saves, data_folder};
 

@@ -1,6 +1,7 @@
 //! What the command line's PROGRAM means: the drives, and the program on them.
 
 mod choose;
+mod place;
 mod symbols;
 
 use std::collections::BTreeMap;
@@ -9,11 +10,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use emu_dos::{DosPath, Drives, Entry, Executable, LoadError, MemoryVolume, Name};
 
-use crate::files::{Folder, data_folder, folder_of};
+use self::place::Place;
+use crate::files::{Archive, data_folder, folder_of};
 
 const ROOT: DosPath = DosPath::root(DosPath::C);
 /// The bundled game's origin. Any other is a full path.
 const DEMO: &str = "demo";
+/// How many folders down a program is looked for.
+const MOST_WRAPPERS: usize = 4;
 
 pub struct Game {
     pub drives: Drives,
@@ -27,7 +31,7 @@ pub struct Game {
 }
 
 impl Game {
-    /// A program or a folder with one obvious program, or else the bundled game, with more drives.
+    /// A program, or a folder or ZIP file with one obvious program, or else the bundled game, with more drives.
     pub fn new(path: Option<&Path>, mounts: &[(u8, PathBuf)]) -> Result<Self> {
         let mut game = path.map_or_else(Self::demo, Self::open)?;
         // Faults in the program come before a window does.
@@ -38,35 +42,37 @@ impl Game {
 
     fn demo() -> Result<Self> {
         let drives = Drives::new(ibidem_roms::DEMO.iter().copied().collect::<MemoryVolume>());
-        let name = choose::choose(root(&drives)?, "")?;
+        let name = choose::choose(root(&drives)?, "", Path::new(DEMO))?;
         let (program, label) = (ROOT.join(name), name.to_string());
         Ok(Self { drives, program, label, folders: BTreeMap::new(), origin: DEMO.into() })
     }
 
     fn open(path: &Path) -> Result<Self> {
-        let opened = if path.is_dir() { Self::open_folder(path) } else { Self::open_program(path) };
+        let is_folder = path.is_dir() || Archive::is_one(path.components().as_path());
+        let opened =
+            if is_folder { Place::open(path).and_then(Self::open_folder) } else { Self::open_program(path) };
         opened.with_context(|| path.display().to_string())
     }
 
-    fn open_folder(path: &Path) -> Result<Self> {
-        let mut folder = path.to_owned();
-        let mut drives = read_folder(&folder)?;
-        // An unpacked archive often has its files one folder down.
-        let top = root(&drives)?;
-        let directories: Vec<_> = top.children().values().filter(|entry| entry.host.is_directory).collect();
-        if let ([only], []) = (&directories[..], &choose::programs(top)[..]) {
-            folder.push(&only.host.name);
-            drives = read_folder(&folder)?;
-        }
-        let name = choose::choose(root(&drives)?, &file_name(&folder.canonicalize()?))?;
-        Self::in_folder(&folder, drives, name)
+    fn open_folder(place: Place) -> Result<Self> {
+        let (place, drives) = descend(place)?;
+        let title = if Archive::is_one(&place.origin) {
+            place.origin.with_extension("")
+        } else {
+            place.origin.clone()
+        };
+        let name = choose::choose(root(&drives)?, &file_name(&title), &place.path)?;
+        Ok(Self::in_folder(place, drives, name))
     }
 
     fn open_program(path: &Path) -> Result<Self> {
         let target = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
-        let folder = folder_of(&target);
-        let drives = read_folder(folder)?;
-        let wanted = file_name(&target);
+        let (place, wanted) = (Place::open(folder_of(&target))?, file_name(&target));
+        let (place, drives) = match place.is_in_archive() {
+            true if let Ok(folder) = place.enter(&wanted) => return Self::open_folder(folder),
+            true => descend(place)?,
+            false => (place.clone(), Drives::new(place)),
+        };
         let exact = drives.dos_path(DosPath::C, std::slice::from_ref(&wanted));
         // As at DOS's prompt, neither letter case nor the extension is needed.
         let spellings = choose::EXTENSIONS.map(|extension| format!("{wanted}.{extension}"));
@@ -76,27 +82,37 @@ impl Game {
         let Some(name) = names.find(|name| files.get(name).is_some_and(|file| !file.host.is_directory))
         else {
             ensure!(!target.exists(), "it is not a plain file with a UTF-8 name");
-            bail!("there is no such file; name an EXE, COM or BAT file, or its folder");
+            bail!("there is no such file; name an EXE, COM, BAT or ZIP file, or a folder");
         };
-        Self::in_folder(folder, drives, name)
+        Ok(Self::in_folder(place, drives, name))
     }
 
-    fn in_folder(folder: &Path, drives: Drives, name: Name) -> Result<Self> {
+    fn in_folder(place: Place, drives: Drives, name: Name) -> Self {
         let program = ROOT.join(name);
-        let file = folder.join(drives.host_path(&program).concat());
+        let file = place.path.join(drives.host_path(&program).concat());
         let label = file.strip_prefix(".").unwrap_or(&file).display().to_string();
-        let origin = folder.canonicalize()?;
-        Ok(Self { drives, program, label, folders: [(DosPath::C, origin.clone())].into(), origin })
+        let folders = place.host_folder().map(|folder| (DosPath::C, folder)).into_iter().collect();
+        Self { drives, program, label, folders, origin: place.origin }
     }
 
     /// Adds a drive; 0 is A:.
     fn mount(&mut self, drive: u8, path: &Path) -> Result<()> {
         let root = DosPath::root(drive);
         ensure!(self.drives.entry(&root).is_none(), "{root} is taken; give --mount another letter");
-        let folder = Folder::open(path).with_context(|| format!("cannot mount {}", path.display()))?;
-        self.drives.mount(drive, folder);
-        self.folders.insert(drive, path.canonicalize()?);
+        let place = Place::open(path).with_context(|| format!("cannot mount {}", path.display()))?;
+        self.folders.extend(place.host_folder().map(|folder| (drive, folder)));
+        self.drives.mount(drive, place);
         Ok(())
+    }
+
+    /// The folder behind each drive, for the guest to change.
+    pub fn writable_folders(&self) -> Result<BTreeMap<u8, PathBuf>> {
+        let has_folders = self.drives.mounted().all(|drive| self.folders.contains_key(&drive));
+        ensure!(
+            has_folders,
+            "--in-place cannot change a ZIP file; unpack it, or keep the writes with --saves"
+        );
+        Ok(self.folders.clone())
     }
 
     pub fn is_demo(&self) -> bool {
@@ -153,8 +169,15 @@ impl Game {
     }
 }
 
-fn read_folder(path: &Path) -> Result<Drives> {
-    Ok(Drives::new(Folder::open(path).context("cannot read the folder")?))
+/// Goes down to the programs, which an archive often has inside a folder.
+fn descend(mut place: Place) -> Result<(Place, Drives)> {
+    let mut drives = Drives::new(place.clone());
+    for _ in 0..MOST_WRAPPERS {
+        let Some(inner) = choose::inner_folder(root(&drives)?) else { break };
+        place = place.enter(&inner.host.name)?;
+        drives = Drives::new(place.clone());
+    }
+    Ok((place, drives))
 }
 
 fn root(drives: &Drives) -> Result<&Entry> {
