@@ -2,7 +2,7 @@
 
 pub mod support;
 
-use support::{Program, Sandbox};
+use support::{Outcome, Program, Sandbox};
 
 const DELETE: u16 = 0x4100;
 const MAKE_DIRECTORY: u16 = 0x3900;
@@ -98,26 +98,122 @@ fn a_write_that_fails_is_reported_and_rescued() {
     assert_eq!(sandbox.read(outcome.named_path().join(".drive-D/SECOND.DAT")), "2");
 }
 
-#[cfg(unix)]
-mod unix {
-    use std::os::unix::fs::symlink;
+#[test]
+fn a_device_name_is_never_a_host_file() {
+    let devices = ["NUL", "prn.txt", "\\AUX", "SUB\\LPT1.DAT", "COM1", "\\DEV\\NUL", "CLOCK$"];
+    let writes = devices.iter().fold(Program::new(), |program, name| program.save(name, "x"));
+    let sandbox =
+        Sandbox::with(&writes.print_file("NUL").print_file("AUX.DAT").save("CON.TXT", "shown").exit(0));
+    sandbox.write("game/sub/a.dat", "");
+    assert_eq!(sandbox.run("game --headless --in-place").exits(0).stdout, "shown");
+    assert_eq!([sandbox.list("game"), sandbox.list("game/sub")].concat(), ["GAME.COM", "sub", "a.dat"]);
+}
 
-    use super::support::{Outcome, Running};
+#[test]
+fn folders_may_have_spaces_and_any_letters_in_their_names() {
+    let (sandbox, game, saves) = (Sandbox::default(), "Mes jeux/Червь ü 蛇", "parties sauvées");
+    let program = Program::new().print_file("BEST.DAT").save("BEST.DAT", "new").exit(0);
+    sandbox.write(&format!("{game}/GAME.COM"), program.com());
+    let run =
+        |arguments: &[&str]| Outcome::from(sandbox.command("").args(arguments).output().unwrap()).exits(0);
+    assert_eq!([(); 2].map(|()| run(&[game, "--headless", "--saves", saves]).stdout), ["", "new"]);
+    assert_eq!(sandbox.read(run(&[game, "--headless"]).named_path().join("BEST.DAT")), "new");
+    assert!(run(&["info", game]).stdout.contains(game));
+    run(&["debug", game, "-e", "continue"]);
+    run(&["compare", game, game]);
+}
+
+#[cfg(unix)]
+#[cfg(test)]
+mod unix {
+    use std::fs::{self, Permissions};
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
+    use std::os::unix::process::CommandExt;
+
+    use super::support::Running;
     use super::*;
 
     #[test]
     fn no_path_or_link_leads_outside_the_folder() {
-        let paths = ["..\\SECRET.TXT", "\\..\\SECRET.TXT", "C:../SECRET.TXT", "LINK.TXT", "UP\\SECRET.TXT"];
-        let attempts = paths.iter().fold(Program::new(), |program, path| program.print_file(path));
-        let writes = attempts.print_file("INSIDE.TXT").save("LINK.TXT", "x").save("UP\\SECRET.TXT", "x");
-        let sandbox = Sandbox::with(&writes.on_path(DELETE, "..\\SECRET.TXT").exit(0));
-        sandbox.write("SECRET.TXT", "secret");
-        sandbox.write("game/real.txt", "inside");
-        symlink(sandbox.path("SECRET.TXT"), sandbox.path("game/LINK.TXT")).unwrap();
-        symlink("..", sandbox.path("game/UP")).unwrap();
-        symlink("real.txt", sandbox.path("game/INSIDE.TXT")).unwrap();
-        assert_eq!(sandbox.run("game --headless --in-place").exits(0).stdout, "inside");
-        assert_eq!(sandbox.read("SECRET.TXT"), "secret");
+        for options in ["--in-place", "--saves saves", ""] {
+            let sandbox = Sandbox::default();
+            let absolute = sandbox.path("out/SECRET.TXT");
+            let files = [
+                "..\\OUT\\SECRET.TXT",
+                "\\..\\OUT\\SECRET.TXT",
+                "C:../out/SECRET.TXT",
+                "SUB\\..\\..\\OUT\\SECRET.TXT",
+            ];
+            let links = ["LINK.TXT", "LOOSE.TXT", "UP\\SECRET.TXT", "UP\\NEW.TXT", "D:\\..\\OUT\\SECRET.TXT"];
+            let paths = [&files[..], &links, &[absolute.to_str().unwrap(), "\\\\OUT\\SECRET.TXT"]].concat();
+            let attempt = |program: Program, path: &&str| {
+                program.print_file(path).on_path(DELETE, path).on_path(MAKE_DIRECTORY, path).save(path, "x")
+            };
+            let program = paths.iter().fold(Program::new(), attempt).print_file("INSIDE.TXT");
+            sandbox.write("game/GAME.COM", program.exit(0).com());
+            sandbox.write("game/sub/real.txt", "inside");
+            sandbox.write("out/SECRET.TXT", "secret");
+            sandbox.write("saves/OLD.SAV", "");
+            for folder in ["game", "saves"] {
+                symlink(&absolute, sandbox.path(folder).join("LINK.TXT")).unwrap();
+                symlink("../out/NEW.TXT", sandbox.path(folder).join("LOOSE.TXT")).unwrap();
+                symlink("../out", sandbox.path(folder).join("UP")).unwrap();
+            }
+            symlink("sub/real.txt", sandbox.path("game/INSIDE.TXT")).unwrap();
+            let outcome = sandbox.run(&format!("game --headless --mount D=game/sub {options}"));
+            assert_eq!(outcome.stdout, "inside", "{outcome:?}");
+            assert_eq!(
+                (sandbox.list("out"), sandbox.read(absolute)),
+                (vec!["SECRET.TXT".into()], "secret".into())
+            );
+        }
+    }
+
+    /// Root may write anywhere, so it hands the run to the user `nobody`.
+    fn run_unprivileged(sandbox: &Sandbox, arguments: &str) -> Outcome {
+        const NOBODY: u32 = 65534;
+        let mut command = sandbox.command(arguments);
+        if sandbox.path("").metadata().unwrap().uid() == 0 {
+            // The build's folder may be closed to that user. A copy made by this process could be busy.
+            let copy = sandbox.other_command("cp").args([env!("CARGO_BIN_EXE_ibidem"), "."]).status();
+            assert!(copy.unwrap().success());
+            chown(sandbox.path(""), Some(NOBODY), None).unwrap();
+            command = sandbox.other_command(sandbox.path("ibidem").to_str().unwrap());
+            command.args(arguments.split_whitespace()).uid(NOBODY).gid(NOBODY);
+        }
+        command.output().unwrap().into()
+    }
+
+    #[test]
+    fn a_read_only_saves_folder_is_reported_and_loses_nothing() {
+        let sandbox = scorer();
+        sandbox.write("saves/BEST.DAT", "earlier");
+        let set_mode =
+            |mode| fs::set_permissions(sandbox.path("saves"), Permissions::from_mode(mode)).unwrap();
+        set_mode(0o555);
+        let outcome = run_unprivileged(&sandbox, "game --headless --saves saves");
+        set_mode(0o755);
+        let outcome = outcome.fails(&["cannot save C:\\BEST.DAT in saves", "Permission denied"]);
+        assert_eq!((outcome.stdout.as_str(), sandbox.read("saves/BEST.DAT")), ("earlier", "earlier".into()));
+        assert_eq!(sandbox.read(outcome.named_path().join("BEST.DAT")), "new");
+    }
+
+    #[test]
+    fn a_run_keeps_what_another_has_saved_meanwhile() {
+        let slow = Program::new().create("BEST.DAT", "slow").print("ready").idle();
+        let sandbox = Sandbox::with(&slow);
+        sandbox.write(
+            "game/QUICK.COM",
+            Program::new().save("BEST.DAT", "quick").save("MORE.DAT", "more").exit(0).com(),
+        );
+        sandbox.write("saves/BEST.DAT", "earlier");
+        let mut run = Running::start(&mut sandbox.command("game/GAME.COM --headless --saves saves"));
+        run.prints("ready");
+        assert_eq!(sandbox.run("game/QUICK.COM --headless --saves saves").exits(0).stderr, "");
+        run.signal("INT");
+        let copy = run.finish().exits(130).named_path();
+        assert_eq!(["saves/BEST.DAT", "saves/MORE.DAT"].map(|name| sandbox.read(name)), ["slow", "more"]);
+        assert_eq!(sandbox.read(copy), "quick");
     }
 
     #[test]

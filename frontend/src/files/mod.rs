@@ -2,6 +2,7 @@
 
 mod archive;
 mod folder;
+mod guard;
 mod overlay;
 mod saves;
 

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, anyhow, bail};
-use emu_dos::{Change, Dos, DosPath, Drives, Volume};
+use emu_dos::{Change, Dos, DosPath, Drives};
 
+use super::guard::Guard;
 use super::{Folder, overlay};
 
 /// Where the guest's writes go.
@@ -32,36 +33,9 @@ pub struct Saves {
     /// The first change that failed and all after it. They wait their turn, because the `Delete`
     /// that ends a rename must not overtake its `Write`.
     waiting: VecDeque<Change>,
-    divergence: Option<Divergence>,
+    guard: Guard,
     /// What has been changed in place.
     touched: BTreeSet<DosPath>,
-}
-
-/// A machine from another time than the host's files, which does not know all that they hold.
-struct Divergence {
-    dos: Dos,
-    drives: Drives,
-    /// The files on which the two agree again.
-    settled: BTreeSet<DosPath>,
-}
-
-impl Divergence {
-    /// Copies the host's `file` aside if the machine, which is about to replace it as `path`, never saw it.
-    fn preserve(&mut self, path: &DosPath, folder: &Folder, file: &[String]) -> io::Result<()> {
-        if !self.settled.contains(path)
-            && let Ok(data) = folder.read(file)
-            && self.dos.read_file(path, &self.drives).as_ref() != Some(&data)
-        {
-            let copy = fresh_folder("replaced")?.join(file.last().ok_or(io::ErrorKind::InvalidFilename)?);
-            fs::write(&copy, data)?;
-            tracing::info!(
-                "the program replaces a {path} that it has not seen, which is kept as {}",
-                copy.display()
-            );
-        }
-        self.settled.insert(path.clone());
-        Ok(())
-    }
 }
 
 impl Saves {
@@ -71,15 +45,14 @@ impl Saves {
             drives: drives.clone(),
             fresh: None,
             waiting: VecDeque::new(),
-            divergence: None,
+            guard: Guard::default(),
             touched: BTreeSet::new(),
         }
     }
 
     /// Says that the machine has been rewound or loaded. No file that the host has is then lost to it.
     pub fn diverge(&mut self, dos: &Dos, drives: &Drives) {
-        self.divergence =
-            Some(Divergence { dos: dos.clone(), drives: drives.clone(), settled: BTreeSet::new() });
+        self.guard.diverge(dos, drives);
     }
 
     /// The changes that bring back the folders of power-on, after writing in place.
@@ -96,12 +69,13 @@ impl Saves {
     }
 
     /// What earlier runs left at the destination.
-    pub fn load(&self) -> Result<Vec<Change>> {
+    pub fn load(&mut self) -> Result<Vec<Change>> {
         let Destination::Folder(path) = &self.destination else { return Ok(Vec::new()) };
         match Folder::open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             opened => opened.and_then(|folder| overlay::load(&folder, &self.drives)),
         }
+        .inspect(|changes| changes.iter().for_each(|change| self.guard.note(change)))
         .with_context(|| {
             format!("cannot read the saves in {}; --saves chooses another folder", path.display())
         })
@@ -167,15 +141,14 @@ impl Saves {
                 let folder = Folder::open(folder)?;
                 let file =
                     if in_place { self.drives.host_path(path) } else { overlay::locate(&folder, path) };
-                self.divergence
-                    .as_mut()
-                    .map_or(Ok(()), |divergence| divergence.preserve(path, &folder, &file))?;
+                self.guard.preserve(change, &self.drives, &folder, &file)?;
                 self.touched.extend(in_place.then(|| path.clone()));
                 let apply = if in_place { apply_in_place } else { overlay::apply };
                 match apply(&folder, &self.drives, change) {
                     // It holds files that the machine has not seen.
                     Err(error)
-                        if error.kind() == io::ErrorKind::DirectoryNotEmpty && self.divergence.is_some() =>
+                        if error.kind() == io::ErrorKind::DirectoryNotEmpty
+                            && matches!(change, Change::RemoveDirectory(_)) =>
                     {
                         Ok(())
                     }
@@ -183,13 +156,14 @@ impl Saves {
                 }
             };
             write().with_context(|| format!("cannot save {path} in {}", folder.display()))?;
+            self.guard.note(change);
             self.waiting.pop_front();
         }
         Ok(())
     }
 }
 
-fn path_of(change: &Change) -> &DosPath {
+pub(super) fn path_of(change: &Change) -> &DosPath {
     match change {
         Change::Write { path, .. }
         | Change::Delete(path)
@@ -199,7 +173,7 @@ fn path_of(change: &Change) -> &DosPath {
 }
 
 /// Makes a folder among the user's data, or failing that among the temporary files.
-fn fresh_folder(name: &str) -> io::Result<PathBuf> {
+pub(super) fn fresh_folder(name: &str) -> io::Result<PathBuf> {
     let make = |parent: PathBuf| {
         fs::create_dir_all(&parent)?;
         Ok(tempfile::Builder::new().prefix(&format!("{name}-")).tempdir_in(parent)?.keep())
