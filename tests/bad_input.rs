@@ -2,7 +2,7 @@
 
 pub mod support;
 
-use support::{Program, Sandbox};
+use support::{Outcome, Program, Sandbox};
 
 /// A DOS stub that points to a newer header.
 fn with_new_header(signature: &[u8]) -> Vec<u8> {
@@ -86,6 +86,42 @@ fn an_invalid_opcode_stops_the_run_with_its_address_and_bytes() {
     let sandbox = Sandbox::with(&Program::new().code(&[0x90, 0x0F, 0xFF]));
     sandbox.run("game --headless --for 1s").fails(&["GAME.COM", ":0101", "0F FF"]);
     sandbox.run("game --headless --machine 286-12").fails(&["0F FF", "later CPU"]);
+}
+
+#[test]
+fn input_past_a_limit_is_refused_before_anything_runs() {
+    let sandbox = Sandbox::with(&Program::new().print("ran").exit(0));
+    let extend = |name, start: &[u8], size: u64| {
+        sandbox.write(name, start);
+        std::fs::File::options().write(true).open(sandbox.path(name)).unwrap().set_len(size).unwrap();
+    };
+    extend("BIG.COM", b"", 65_279);
+    extend("BIG.EXE", b"MZ\0\0\0\x06\0\0\x02\0", 0x600 * 512);
+    extend("HUGE.EXE", b"MZ", (256 << 20) + 1);
+    extend("huge.zip", b"", (512 << 20) + 1);
+    extend("huge.txt", b"", (64 << 20) + 1);
+    sandbox.write("busy.txt", format!("1s type {}", "A".repeat(500_001)));
+    let arguments = format!("run game -- {}", "x".repeat(127));
+    for (command, limit) in [
+        ("run BIG.COM", "65278 bytes"),
+        ("run BIG.EXE", "conventional memory"),
+        ("run HUGE.EXE", "256 MB"),
+        ("run huge.zip", "512 MB"),
+        ("run game --input huge.txt", "64 MB"),
+        ("run game --input busy.txt", "2000000 events"),
+        ("debug game -x huge.txt", "64 MB"),
+        (&arguments, "126 characters"),
+    ] {
+        assert_eq!(sandbox.run(command).fails(&[limit]).stdout, "");
+    }
+}
+
+#[test]
+#[ignore = "prints 16 MB through the BIOS, which takes some seconds"]
+fn a_flood_of_output_ends_a_headless_run() {
+    let outcome = Sandbox::with(&Program::new().print([b'\r'; 10_000]).again()).run("game --headless");
+    assert!((16 << 20..17 << 20).contains(&outcome.stdout.len()), "{}", outcome.stdout.len());
+    Outcome { stdout: String::new(), ..outcome }.fails(&["GAME.COM", "16 MB"]);
 }
 
 #[cfg(unix)]

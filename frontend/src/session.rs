@@ -21,6 +21,9 @@ use crate::key_wait::KeyWait;
 use crate::signals::Signals;
 use crate::states::{self, Start};
 
+/// How much of the guest's output is passed on. It stops a program that floods the console filling a disk.
+const MOST_PRINTED: usize = 16 << 20;
+
 pub fn read_script(path: &Path) -> Result<Script> {
     read_text(path)?.parse().with_context(|| path.display().to_string())
 }
@@ -60,6 +63,7 @@ pub struct Session {
     pub limit: Time,
     /// Whether the guest's standard output and error go to the host's.
     pub prints: bool,
+    printed: usize,
     /// The samples that the last [`Self::advance`] made.
     pub sound: Vec<i16>,
     pub videos: Videos,
@@ -82,6 +86,7 @@ impl Session {
             recording: None,
             limit: Time::NEVER,
             prints: true,
+            printed: 0,
             screenshots,
             saves,
             wav: None,
@@ -154,6 +159,12 @@ impl Session {
             if let Some(code) = self.advance(self.machine.now() + SLICE)? {
                 return Ok(code);
             }
+            ensure!(
+                self.printed <= MOST_PRINTED,
+                "{}: stopped at {:.3}; if so much output is meant, send it to a file with > in a batch file",
+                self.game.label,
+                self.machine.now()
+            );
             if needs_an_end && key_wait.is_endless(&self.machine) {
                 return Err(self.no_key_can_come());
             }
@@ -207,6 +218,14 @@ impl Session {
             console::print(io::stdout(), &output)
                 .and_then(|()| console::print(io::stderr(), &errors))
                 .context("cannot pass on the program's output")?;
+            self.printed += output.len() + errors.len();
+            if self.printed > MOST_PRINTED {
+                tracing::warn!(
+                    "the program has printed over the limit of {} MB; no more is passed on",
+                    MOST_PRINTED >> 20
+                );
+                self.prints = false;
+            }
         }
         self.machine.take_notices().iter().for_each(|notice| tracing::warn!("{notice}"));
         self.sound = self.machine.take_audio();
