@@ -92,6 +92,8 @@ fn every_command_takes_an_archive() {
     let sandbox = with_zip(&[program("top/WORM.COM", Program::new().print("hi"))]);
     assert!(sandbox.run("info worm12.zip").exits(0).stdout.contains("WORM.COM"));
     assert!(sandbox.run("debug worm12.zip -e continue").exits(0).stdout.contains("hi"));
+    sandbox.write("game/WORM.COM", Program::new().print("hi").exit(0).com());
+    sandbox.run("compare worm12.zip game").exits(0);
 }
 
 #[test]

@@ -37,12 +37,13 @@ pub fn inner_folder(folder: &Entry) -> Option<&Entry> {
 pub fn choose(folder: &Entry, title: &str, path: &Path) -> Result<Name> {
     let all = programs(folder);
     let is_helper = |name: &Name| HELPERS.iter().any(|helper| name.to_string().contains(helper));
-    let is_version = |c: char| c.is_ascii_digit() || "-_. ".contains(c);
+    // Archives were named with a version, as WORM12A.
+    let unnumbered =
+        title.split(|c: char| c.is_ascii_digit()).next().unwrap_or(title).trim_end_matches(['-', '_', ' ']);
     let rules: [&dyn Fn(&Name) -> bool; 5] = [
         &|name| !is_helper(name),
         &|name| name.base().eq_ignore_ascii_case(title.as_bytes()),
-        // Archives were named with a version, as WORM12.
-        &|name| name.base().eq_ignore_ascii_case(title.trim_end_matches(is_version).as_bytes()),
+        &|name| name.base().eq_ignore_ascii_case(unnumbered.as_bytes()),
         &|name| LAUNCHERS.contains(&name.to_string().as_str()),
         &|name| name.extension() != b"BAT",
     ];
