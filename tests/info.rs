@@ -90,3 +90,15 @@ fn symbols_are_counted_and_a_damaged_table_is_named() {
     assert_eq!(report["damaged"].as_array().unwrap().len(), 1);
     assert_eq!(report["damaged"][0]["file"], "CUT.EXE");
 }
+
+#[test]
+fn completions_and_the_manual_cover_the_commands_and_options() {
+    let sandbox = Sandbox::default();
+    for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
+        let script = sandbox.run(&format!("completions {shell}")).exits(0).stdout;
+        assert!(script.contains("compare") && script.contains("load-state"), "{shell}");
+    }
+    assert!(sandbox.run("manual").exits(0).stdout.contains(r"\-\-headless"));
+    sandbox.run("manual man/man1").exits(0);
+    assert!(sandbox.read("man/man1/ibidem-compare.1").contains(r"\-\-explore"));
+}

@@ -208,13 +208,13 @@ fn the_sound_card_gets_the_tone() {
     // The card plays as fast as it is read, so a busy host leaves gaps. A clean stretch is enough.
     let mut card = std::fs::File::open(desktop.sandbox.path("card")).unwrap();
     let heard = (0..1000).any(|_| {
-        let mut frames = [0; 960 * 8];
+        let mut frames = [0; 960 * 2];
         card.read_exact(&mut frames).unwrap();
         sleep(Duration::from_millis(20));
-        let left: Vec<f64> =
-            frames.as_chunks().0.iter().step_by(2).map(|&x| f32::from_le_bytes(x).into()).collect();
-        let loud = left.iter().filter(|sample| sample.abs() > 0.02).count() > 900;
-        loud && (support::pitch(&left, 48_000.0) - 440.0).abs() < 3.0
+        let samples: Vec<f64> =
+            frames.as_chunks().0.iter().map(|&x| f64::from(i16::from_ne_bytes(x)) / 32768.0).collect();
+        let loud = samples.iter().filter(|sample| sample.abs() > 0.02).count() > 900;
+        loud && (support::pitch(&samples, 48_000.0) - 440.0).abs() < 3.0
     });
     assert!(heard);
 }

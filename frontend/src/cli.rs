@@ -35,6 +35,10 @@ pub enum Command {
     Compare(Box<CompareOptions>),
     /// Show a program's format, compiler, packer and symbols, and any missing or damaged files
     Info(InfoOptions),
+    /// Print the script that makes a shell complete ibidem's commands and options
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, or write one for each command into a folder
+    Manual { folder: Option<PathBuf> },
 }
 
 #[derive(Args)]
@@ -116,7 +120,7 @@ pub struct MachineOptions {
     /// The date and time at power-on, such as 1994-06-01T12:00 [default: now in live play, else fixed]
     #[arg(long, value_name = "DATETIME", value_parser = parse_clock)]
     pub clock: Option<DateTime>,
-    /// Add a drive, such as D=compiler; may be repeated
+    /// Add a drive, such as D=compiler or D=tools.zip; may be repeated
     #[arg(long, value_name = "LETTER=FOLDER", value_parser = parse_mount)]
     pub mount: Vec<(u8, PathBuf)>,
     /// Redirect the program's standard input from a file, or from the host's with -

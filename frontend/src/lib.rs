@@ -14,6 +14,7 @@ mod game;
 mod info;
 mod key_wait;
 mod live;
+mod manual;
 mod raster;
 mod run;
 mod session;
@@ -47,6 +48,8 @@ pub fn main() -> ExitCode {
         Command::Debug(options) => debug::debug(&options),
         Command::Compare(options) => compare::compare(&options),
         Command::Info(options) => info::info(&options),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Manual { folder } => manual::manual(folder.as_deref()),
     };
     diagnostics::release();
     outcome.inspect_err(|error| tracing::error!("{error:#}")).unwrap_or(failure).into()

@@ -6,8 +6,6 @@ mod layouts;
 mod pacer;
 mod player;
 #[cfg(feature = "audio")]
-mod resampler;
-#[cfg(feature = "audio")]
 mod sound;
 mod timeline;
 

@@ -1,61 +1,19 @@
-//! The host's sound card.
+//! The sound card of macOS and Windows.
 
-use std::sync::mpsc::{self, Sender};
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::Receiver;
 
 use anyhow::{Context, Result, bail};
 use cpal::SupportedBufferSize;
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
 use cpal::{BufferSize, Device, FromSample, SampleFormat, SizedSample, Stream, StreamConfig};
 use emu_pit::SAMPLE_RATE;
-use rtrb::{Consumer, Producer, RingBuffer};
+use rtrb::Consumer;
 
+use super::BUFFERS_PER_SECOND;
 use super::resampler::Resampler;
 
-/// The card is asked for a buffer this many times a second.
-const BUFFERS_PER_SECOND: u32 = 100;
-
-pub struct Sound {
-    queue: Producer<i16>,
-    /// Dropping the sender tells the thread that owns the stream to close it.
-    player: Option<(Sender<()>, JoinHandle<()>)>,
-}
-
-impl Sound {
-    /// Opens the card on another thread, since that can take longer than the rest of starting up.
-    pub fn open() -> Self {
-        let (queue, samples) = RingBuffer::new(SAMPLE_RATE as usize / 4);
-        let (close, closed) = mpsc::channel();
-        let player = thread::spawn(move || {
-            // ALSA would print a page about a missing card. This collects it instead.
-            #[cfg(target_os = "linux")]
-            let _messages = alsa::Output::local_error_handler();
-            match open_stream(samples) {
-                Ok(_stream) => closed.recv().unwrap_or_default(),
-                Err(error) => tracing::debug!("playing silently: {error:#}"),
-            }
-        });
-        Self { queue, player: Some((close, player)) }
-    }
-
-    /// Never waits: what the card has no room for is dropped.
-    pub fn play(&mut self, samples: &[i16]) {
-        if let Ok(room) = self.queue.write_chunk_uninit(samples.len()) {
-            room.fill_from_iter(samples.iter().copied());
-        }
-    }
-}
-
-impl Drop for Sound {
-    fn drop(&mut self) {
-        if let Some((close, player)) = self.player.take() {
-            drop(close);
-            player.join().unwrap_or_default();
-        }
-    }
-}
-
-fn open_stream(samples: Consumer<i16>) -> Result<Stream> {
+/// Plays `samples` until the sender of `closed` is dropped.
+pub fn play(samples: Consumer<i16>, closed: &Receiver<()>) -> Result<()> {
     let device = cpal::default_host().default_output_device().context("there is no sound card")?;
     let supported = device.default_output_config()?;
     let mut config = supported.config();
@@ -74,7 +32,8 @@ fn open_stream(samples: Consumer<i16>) -> Result<Stream> {
         format => bail!("the sound card wants {format} samples"),
     }?;
     stream.play()?;
-    Ok(stream)
+    closed.recv().unwrap_or_default();
+    Ok(())
 }
 
 fn build<T>(device: &Device, config: StreamConfig, mut resampler: Resampler) -> Result<Stream>
