@@ -41,7 +41,8 @@ pub(super) fn parse(file: &[u8]) -> Result<Symbols, SymbolError> {
         return Err(SymbolError::TooLarge);
     }
     let mut parser = Parser::default();
-    for (index, line) in String::from_utf8_lossy(file).lines().enumerate() {
+    let text = String::from_utf8_lossy(file);
+    for (index, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
         // DOS editors end a file with Ctrl-Z, and Windows editors begin it with a byte-order mark.
         let words: Vec<&str> = line.trim_matches(['\u{1A}', '\u{FEFF}']).split_whitespace().collect();
         parser.line(&words).ok_or(SymbolError::MapLine(index + 1))?;

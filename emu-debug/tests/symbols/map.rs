@@ -91,7 +91,8 @@ fn each_linkers_map_tells_code_from_data() {
 #[test]
 fn a_map_gives_the_same_however_it_was_saved() {
     let windows = format!("\u{FEFF}{}\u{1A}", TLINK.replace('\n', " \r\n"));
-    for text in [TLINK, &windows, &TLINK.replace("  ", "\t"), &TLINK.replace('\n', "\n\n")] {
+    let [spaced, mac] = ["\n\n", "\r"].map(|end| TLINK.replace('\n', end));
+    for text in [TLINK, &windows, &TLINK.replace("  ", "\t"), &spaced, &mac] {
         let symbols = parse(text).unwrap();
         let counts = symbols.counts();
         assert_eq!(
