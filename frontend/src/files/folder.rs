@@ -16,35 +16,39 @@ use super::read_limited;
 /// File dates are read and written in one zone, so that a run is the same on every host.
 const ZONE: Offset = Offset::UTC;
 
-pub struct Folder(Dir);
+pub struct Folder {
+    directory: Dir,
+    /// Whether a write waits for the disk, which takes milliseconds, so that a power cut leaves old or new.
+    pub syncs: bool,
+}
 
 impl Folder {
     pub fn open(path: &Path) -> io::Result<Self> {
         let folder = Dir::open_ambient_dir(path, ambient_authority())?;
         // Opening succeeds without the right to list.
         folder.entries()?;
-        Ok(Self(folder))
+        Ok(Self { directory: folder, syncs: true })
     }
 
     /// What a directory holds, without the cost of describing it.
     pub fn names(&self, directory: &[String]) -> io::Result<Vec<String>> {
-        let entries = self.0.read_dir(relative(directory))?;
+        let entries = self.directory.read_dir(relative(directory))?;
         Ok(entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect())
     }
 
     pub fn holds(&self, path: &[String]) -> bool {
-        self.0.exists(relative(path))
+        self.directory.exists(relative(path))
     }
 
     pub fn is_directory(&self, path: &[String]) -> bool {
-        self.0.is_dir(relative(path))
+        self.directory.is_dir(relative(path))
     }
 
     /// Replaces a file in one step, so that it is never seen half written.
     pub fn write(&self, file: &[String], data: &[u8], modified: Timestamp) -> io::Result<()> {
         let (name, directory) = file.split_last().ok_or(ErrorKind::InvalidFilename)?;
         self.make_directory(directory)?;
-        let directory = self.0.open_dir(relative(directory))?;
+        let directory = self.directory.open_dir(relative(directory))?;
         let mut new = TempFile::new(&directory)?;
         new.write_all(data)?;
         let written = new.as_file().try_clone()?.into_std();
@@ -54,20 +58,22 @@ impl Folder {
         if let Some(time) = host_time(modified) {
             written.set_modified(time)?;
         }
-        written.sync_all()?;
+        if self.syncs {
+            written.sync_all()?;
+        }
         new.replace(name)
     }
 
     pub fn make_directory(&self, directory: &[String]) -> io::Result<()> {
-        if directory.is_empty() { Ok(()) } else { self.0.create_dir_all(relative(directory)) }
+        if directory.is_empty() { Ok(()) } else { self.directory.create_dir_all(relative(directory)) }
     }
 
     pub fn remove_file(&self, file: &[String]) -> io::Result<()> {
-        gone(self.0.remove_file(relative(file)))
+        gone(self.directory.remove_file(relative(file)))
     }
 
     pub fn remove_directory(&self, directory: &[String]) -> io::Result<()> {
-        gone(self.0.remove_dir(relative(directory)))
+        gone(self.directory.remove_dir(relative(directory)))
     }
 
     /// `None` for a device, pipe or socket, which could block a read for ever.
@@ -75,7 +81,7 @@ impl Folder {
         let name = entry.file_name().into_string().map_err(|_| io::Error::other("its name is not UTF-8"))?;
         let mut metadata = entry.metadata()?;
         if metadata.is_symlink() {
-            metadata = self.0.metadata(directory.join(&name))?;
+            metadata = self.directory.metadata(directory.join(&name))?;
         }
         let modified = metadata.modified().map_or(Timestamp::default(), |time| dos_time(time.into_std()));
         let size = if metadata.is_file() { metadata.len() } else { 0 };
@@ -88,7 +94,7 @@ impl Volume for Folder {
     fn list(&self, directory: &[String]) -> io::Result<Vec<HostEntry>> {
         let directory = relative(directory);
         let mut entries = Vec::new();
-        for entry in self.0.read_dir(&directory)? {
+        for entry in self.directory.read_dir(&directory)? {
             let entry = entry?;
             match self.describe(&directory, &entry) {
                 Ok(described) => entries.extend(described),
@@ -99,7 +105,7 @@ impl Volume for Folder {
     }
 
     fn read(&self, file: &[String]) -> io::Result<Vec<u8>> {
-        read_limited(self.0.open(relative(file))?, MAX_FILE_SIZE)
+        read_limited(self.directory.open(relative(file))?, MAX_FILE_SIZE)
     }
 }
 

@@ -124,6 +124,8 @@ impl Saves {
     }
 
     fn write_waiting(&mut self) -> Result<()> {
+        let is_fresh = matches!(self.destination, Destination::Fresh(_));
+        let may_rename = self.waiting.iter().any(|change| matches!(change, Change::Delete(_)));
         while let Some(change) = self.waiting.front() {
             let path = path_of(change);
             let folder = match (&self.destination, &mut self.fresh) {
@@ -138,9 +140,11 @@ impl Saves {
             let in_place = matches!(self.destination, Destination::InPlace(_));
             let mut write = || {
                 fs::create_dir_all(folder)?;
-                let folder = Folder::open(folder)?;
+                let mut folder = Folder::open(folder)?;
                 let file =
                     if in_place { self.drives.host_path(path) } else { overlay::locate(&folder, path) };
+                // Only an earlier save is worth the wait.
+                folder.syncs = !is_fresh && (may_rename || folder.holds(&file));
                 self.guard.preserve(change, &self.drives, &folder, &file)?;
                 self.touched.extend(in_place.then(|| path.clone()));
                 let apply = if in_place { apply_in_place } else { overlay::apply };
