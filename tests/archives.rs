@@ -184,7 +184,7 @@ fn a_faulty_archive_is_refused_before_anything_runs() {
         (with(Member { size: 20, ..level() }), &["LEVEL.DAT", "damaged"]),
         (with(Member { method: IMPLODED, ..level() }), &["LEVEL.DAT", "damaged"]),
         (with(Member { flags: 1, ..level() }), &["LEVEL.DAT", "password"]),
-        (with(Member { method: 14, ..level() }), &["LEVEL.DAT", "method 14"]),
+        (with(Member { method: 14, ..level() }), &["LEVEL.DAT", "unpack the archive"]),
         (with(Member { size: 512 << 20, ..level() }), &["unpacked", "512 MB"]),
         (with(file("a/".repeat(33), "")), &["32 deep"]),
         (zip(&crowd), &["50000 files"]),

@@ -159,11 +159,9 @@ fn unpack(zip: &mut Zip, index: usize, mut out: impl Write) -> Result<(), ZipErr
 }
 
 fn explain(error: ZipError) -> anyhow::Error {
-    match error {
-        ZipError::CompressionMethodNotSupported(method) => {
-            anyhow!("it is packed by method {method}, which ibidem does not know; {UNPACK}")
-        }
-        ZipError::UnsupportedArchive(reason) => anyhow!("ibidem cannot read it ({reason}); {UNPACK}"),
-        error => anyhow!("it is damaged, cut short or not a ZIP file ({error}); get another copy"),
+    let error = io::Error::from(error);
+    match error.kind() {
+        ErrorKind::Unsupported => anyhow!("ibidem cannot read it ({error}); {UNPACK}"),
+        _ => anyhow!("it is damaged, cut short or not a ZIP file ({error}); get another copy"),
     }
 }
