@@ -7,15 +7,27 @@ pub mod fonts {
     pub const FONT_8X16: &[u8; 256 * 16] = include_bytes!("fonts/8x16.bin");
 }
 
-macro_rules! demo_files {
-    ($($name:literal),*) => {
-        &[$(($name, include_bytes!(concat!("demo/", $name)))),*]
+/// Names and contents.
+pub type Folder = &'static [(&'static str, &'static [u8])];
+
+/// A build's own files, and the data that all share.
+macro_rules! build {
+    ($folder:literal: $($name:literal),*) => {
+        build!($($folder, $name,)* "demo", "LEVELS.DAT", "demo", "LOGO.SCR", "demo", "TILES.SCR", "demo", "TITLE.SCR",)
+    };
+    ($($folder:literal, $name:literal,)*) => {
+        &[$(($name, include_bytes!(concat!($folder, "/", $name)))),*]
     };
 }
 
-/// The demo's folder, as names and contents.
-pub const DEMO: &[(&str, &[u8])] =
-    demo_files!("GLIMMER.EXE", "GLIMMER.MAP", "LEVELS.DAT", "LOGO.SCR", "TILES.SCR", "TITLE.SCR");
+pub const DEMO: Folder = build!("demo": "GLIMMER.EXE", "GLIMMER.MAP");
+
+/// The demo, a build of it that behaves alike through other code, and one with a planted fault.
+pub const BUILDS: [(&str, Folder); 3] = [
+    ("original", DEMO),
+    ("rebuilt", build!("demo-rebuilt": "GLIMMER.EXE")),
+    ("faulty", build!("demo-faulty": "GLIMMER.EXE", "GLIMMER.MAP")),
+];
 
 /// An input script that plays a short game of it.
 pub const TOUR: &str = include_str!("demo/tour.input");

@@ -1,7 +1,6 @@
 //! What is shown of a difference, gathered by running the comparison again up to it.
 
 use std::array;
-use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
 use emu_core::{Event, Interest, Moment, Observer, Time};
@@ -14,11 +13,11 @@ use super::side::Side;
 use super::{Comparison, Difference, Ignore, Kind, Progress};
 use crate::calls::{CallStack, Frame};
 use crate::code::Code;
-use crate::provenance::{Target, last_write};
+use crate::provenance::{Target, Write, last_write};
 
 /// How many of the steps before the difference are shown.
 const STEPS_BEFORE: u64 = 4;
-/// Who drew a pixel is sought no further back than this many cues.
+/// Who drew a pixel is sought no further back than this many cues and steps.
 const MOST_CUES: usize = 1 << 19;
 
 pub struct Evidence {
@@ -40,6 +39,8 @@ pub struct Exhibit {
 pub struct Cause {
     /// Such as "drew the pixel".
     pub deed: &'static str,
+    pub step: u64,
+    /// On the side's own clock.
     pub time: Time,
     pub code: Code,
     pub frames: Vec<Frame>,
@@ -68,28 +69,41 @@ impl Past {
     }
 }
 
+/// A point from which a side can be run again, and when each step since then ended.
+struct Origin {
+    past: Past,
+    step_ends: Vec<Time>,
+}
+
+impl Origin {
+    fn of(side: &mut Side) -> Self {
+        side.cues = None;
+        Self { past: Past::of(side), step_ends: Vec::new() }
+    }
+
+    fn end_step(&mut self, side: &mut Side) {
+        self.step_ends.push(side.now());
+        if self.step_ends.len() + side.cues.as_ref().map_or(0, Vec::len) > MOST_CUES {
+            *self = Self::of(side);
+        }
+    }
+}
+
 impl Comparison {
     /// `difference` is this comparison's own.
     pub fn evidence(&self, difference: &Difference, mut on_step: impl FnMut(Time)) -> Evidence {
         let (mut leader, mut follower) = self.start();
-        let mut origins = [&mut leader.side, &mut follower.replay.side].map(Past::of);
-        let mut steps_before = VecDeque::new();
+        let mut origins = [&mut leader.side, &mut follower.replay.side].map(Origin::of);
+        let mut steps_before = Vec::new();
         while follower.steps + 1 < difference.step && matches!(follower.step(&mut leader), Progress::Step) {
-            on_step(follower.time());
-            if follower.steps + STEPS_BEFORE >= difference.step {
+            let (number, time) = (follower.steps, follower.time());
+            on_step(time);
+            if number + STEPS_BEFORE >= difference.step {
                 let (picture, waiting) = (leader.machine().screenshot(), waiting(&follower.last_timing));
-                steps_before.push_back(Step {
-                    number: follower.steps,
-                    time: follower.time(),
-                    picture,
-                    waiting,
-                });
+                steps_before.push(Step { number, time, picture, waiting });
             }
-            for (origin, side) in origins.iter_mut().zip([&mut leader.side, &mut follower.replay.side]) {
-                if side.cues.take_if(|cues| cues.len() > MOST_CUES).is_some() {
-                    *origin = Past::of(side);
-                }
-            }
+            origins[0].end_step(&mut leader.side);
+            origins[1].end_step(&mut follower.replay.side);
         }
         let starts = [&mut leader.side, &mut follower.replay.side].map(Past::of);
         follower.step(&mut leader);
@@ -100,46 +114,43 @@ impl Comparison {
         for (at, input) in sides[0].machine.queued_input() {
             exhibits[1].state.queue_input(sides[1].now() + (at - sides[0].now()), input);
         }
-        Evidence { sides: exhibits, steps_before: steps_before.into() }
+        Evidence { sides: exhibits, steps_before }
     }
 }
 
-fn exhibit(side: &Side, start: &Past, origin: &Past, difference: &Difference) -> Exhibit {
+fn exhibit(side: &Side, start: &Past, origin: &Origin, difference: &Difference) -> Exhibit {
     let (machine, mut state) = (&side.machine, start.cued(side));
-    let mut causes = match difference.pixel.and_then(|(x, y)| Target::pixel(machine, x, y)) {
-        Some(pixel) => {
-            let find = |target: &Target, until, deed| {
-                let write = [start, origin].into_iter().find_map(|past| {
-                    let mut machine = past.cued(side);
-                    let calls = CallStack::recover(&machine);
-                    last_write(&mut machine, calls, target, |it, watch| {
-                        it.run_until(until, &side.drives, Some(watch))
-                    })
-                })?;
-                Some((
-                    Cause { deed, time: write.time, code: write.code, frames: write.frames },
-                    write.copied_from,
-                ))
-            };
-            let drawn = find(&pixel, side.now(), "drew the pixel");
-            let source = drawn.as_ref().and_then(|(cause, from)| {
-                let address = machine.ram().physical(from.as_ref()?.linear());
-                find(
-                    &Target::Memory(address..address + 1),
-                    cause.time,
-                    "wrote the byte that was copied there",
-                )
-            });
-            drawn.into_iter().chain(source).map(|(cause, _)| cause).collect()
-        }
-        None => Vec::from_iter(last_deed(state.clone(), &side.drives, side.now(), difference)),
+    let last_write = |target: &Target, until| {
+        [start, &origin.past].into_iter().find_map(|past| {
+            let mut machine = past.cued(side);
+            let calls = CallStack::recover(&machine);
+            last_write(&mut machine, calls, target, |it, watch| {
+                it.run_until(until, &side.drives, Some(watch))
+            })
+        })
     };
-    if causes.is_empty() {
-        let (code, frames) = (
-            Code::read(machine, machine.cpu().registers.cs_ip()),
-            CallStack::recover(machine).frames(machine),
-        );
-        causes.push(Cause { deed: "was here when the step ended", time: side.now(), code, frames });
+    let cause = |deed, write: Write| {
+        let steps_since = origin.step_ends.iter().rev().take_while(|&&end| end > write.time).count();
+        let step = difference.step - steps_since as u64;
+        Cause { deed, step, time: write.time, code: write.code, frames: write.frames }
+    };
+    let mut causes = Vec::new();
+    if let Some(pixel) = difference.pixel.and_then(|(x, y)| Target::pixel(machine, x, y)) {
+        let drawn = last_write(&pixel, side.now());
+        let source = drawn.as_ref().and_then(|write| {
+            let address = machine.ram().physical(write.copied_from?.linear());
+            last_write(&Target::Memory(address..address + 1), write.time)
+        });
+        causes.extend(drawn.map(|write| cause("drew the pixel", write)));
+        causes.extend(source.map(|write| cause("wrote the byte that was copied there", write)));
+    } else {
+        causes.extend(last_deed(state.clone(), &side.drives, side.now(), difference));
+    }
+    // A side that failed to draw has its fault in this step, wherever its pixel came from.
+    if causes.iter().all(|cause| cause.step < difference.step) {
+        let code = Code::read(machine, machine.cpu().registers.cs_ip());
+        let frames = CallStack::recover(machine).frames(machine);
+        causes.push(Cause { deed: "ended up here", step: difference.step, time: side.now(), code, frames });
     }
     state.queue_cues([(side.now(), Cue::Withhold(false))]);
     Exhibit { state, picture: machine.screenshot(), text: machine.text_screen(), causes }
@@ -201,7 +212,13 @@ impl Observer for Deeds<'_> {
     fn observe(&mut self, event: Event, moment: &Moment<'_>) -> ControlFlow<()> {
         if let Some(deed) = self.deed(event, moment) {
             let code = Code::in_ram(moment.ram, moment.registers.cs_ip(), false);
-            self.last = Some(Cause { deed, time: moment.now, code, frames: self.calls.frames_at(moment) });
+            self.last = Some(Cause {
+                deed,
+                step: self.difference.step,
+                time: moment.now,
+                code,
+                frames: self.calls.frames_at(moment),
+            });
         }
         self.calls.observe(event, moment);
         ControlFlow::Continue(())

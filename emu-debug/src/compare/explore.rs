@@ -38,10 +38,8 @@ pub trait Workers: Sync {
 
 pub struct Exploration {
     pub trials: u64,
-    /// The comparison with a script that shows a difference.
+    /// The comparison with a script that shows a difference: if need be, one that A's speed could account for.
     pub found: Option<Comparison>,
-    /// Why the first difference that was set aside proves nothing.
-    pub doubt: Option<String>,
     pub coverage: [Coverage; 2],
     /// The keys that led to new code, and how often.
     pub keys: BTreeMap<Key, u32>,
@@ -77,6 +75,7 @@ struct Search<'a, W> {
     starts: Vec<Start>,
     /// Every key, in the order in which they are tried one after another.
     sweep: iter::Cycle<std::vec::IntoIter<Key>>,
+    doubted: Option<Comparison>,
     result: Exploration,
 }
 
@@ -85,20 +84,21 @@ pub fn explore(comparison: &Comparison, seed: u64, workers: &impl Workers) -> Ex
     let mut random = Rng::with_seed(seed);
     let mut keys: Vec<_> = Key::ALL.iter().copied().filter(|key| !UNTRIED.contains(key)).collect();
     random.shuffle(&mut keys);
-    let result = Exploration {
-        trials: 0,
-        found: None,
-        doubt: None,
-        coverage: Default::default(),
-        keys: BTreeMap::new(),
+    let result = Exploration { trials: 0, found: None, coverage: Default::default(), keys: BTreeMap::new() };
+    let mut search = Search {
+        comparison,
+        workers,
+        random,
+        starts: Vec::new(),
+        sweep: keys.into_iter().cycle(),
+        doubted: None,
+        result,
     };
-    let mut search =
-        Search { comparison, workers, random, starts: Vec::new(), sweep: keys.into_iter().cycle(), result };
     search.follow_script();
     while search.result.found.is_none() && !workers.is_out_of_time() {
         search.round();
     }
-    search.result
+    Exploration { found: search.result.found.or(search.doubted), ..search.result }
 }
 
 impl<W: Workers> Search<'_, W> {
@@ -162,7 +162,7 @@ impl<W: Workers> Search<'_, W> {
     fn confirm(&mut self, inputs: Vec<(Time, Input)>, difference: Difference) {
         let found = self.comparison.with_inputs(&inputs, &difference);
         match found.doubt(&difference, self.workers) {
-            Some(doubt) => _ = self.result.doubt.get_or_insert(doubt),
+            Some(_) => _ = self.doubted.get_or_insert(found),
             None => self.result.found = Some(shrink(found, difference, self.workers)),
         }
     }

@@ -17,7 +17,7 @@ use super::{Ignore, Outcome, Verdict};
 
 /// B may take this much longer over a step than A did, besides being slower to compute by `SLOWER`.
 pub const PATIENCE: Time = Time::from_secs(10);
-const SLOWER: u64 = 16;
+pub const SLOWER: u64 = 16;
 /// How much slower than A it may poll the keyboard before input goes by time and not by count.
 const SLOWER_POLLS: u64 = 3;
 /// The most of one step that is kept for a second try.
@@ -196,10 +196,11 @@ impl Follower {
         };
         self.ended = None;
         let held = held.unwrap_or(Held::idle(Look::Nothing));
+        let has_kept_pace = replay.has_kept_pace();
         let ours = replay.side.end(ending, held.lead);
         replay.next_step(theirs.clocks, held);
         let number = self.steps + 1;
-        let verdict = self.judge.judge(number, &theirs, &ours);
+        let verdict = self.judge.judge(number, &theirs, &ours, has_kept_pace);
         if theirs.ending.finishes_step() && ours.ending.finishes_step() {
             self.computing =
                 [self.computing[0] + theirs.timing.computing, self.computing[1] + ours.timing.computing];

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use emu_dos::{DosPath, Drives, text};
 
-use super::follower::PATIENCE;
+use super::follower::{PATIENCE, SLOWER};
 use super::leader::GRACE;
 use super::output::{Contents, File, Output, Sound, Text};
 use super::record::{End, Ending};
@@ -15,6 +15,7 @@ use super::{Difference, Ignore, Kind, SIDES, Verdict};
 /// How much is quoted of a text or a file, before and after the first byte that differs.
 const CONTEXT: (usize, usize) = (24, 40);
 const QUOTED_BYTES: usize = 8;
+const LONGER: &str = "a longer --for may reach the end of the step";
 
 #[derive(Clone)]
 pub struct Judge {
@@ -33,7 +34,7 @@ impl Judge {
     }
 
     /// The verdict, if this step settles it.
-    pub fn judge(&mut self, step: u64, a: &End, b: &End) -> Option<Verdict> {
+    pub fn judge(&mut self, step: u64, a: &End, b: &End, has_kept_pace: bool) -> Option<Verdict> {
         let ends = [a, b];
         let outputs = ends.map(|end| &end.output);
         for (files, output) in self.files.iter_mut().zip(outputs) {
@@ -43,6 +44,12 @@ impl Judge {
         let faulted = ends.map(|end| matches!(end.ending, Ending::Fault(_)));
         let are_busy = ends.iter().all(|end| end.ending == Ending::Unfinished { is_still: false });
         let is_whole = finished == [true; 2] || faulted == [true; 2];
+        let undecided = |reason: String| Some(Verdict::Undecided(reason));
+        if finished == [false, true] && !faulted[0] && may_yet_finish(&a.timing, &b.timing) {
+            return undecided(format!(
+                "A was still computing in step {step} when the time was up, and B had finished it; {LONGER}"
+            ));
+        }
         let (mut pixel, mut entry) = (None, None);
         let mut find = |kind| match kind {
             Kind::Stall => (finished[0] != finished[1] || faulted[0] != faulted[1]).then(|| stall(ends)),
@@ -50,7 +57,8 @@ impl Judge {
             _ if are_busy => None,
             Kind::Mode => (a.output.screen.mode != b.output.screen.mode)
                 .then(|| Finding("the video mode".into(), outputs.map(|it| it.screen.mode.to_string()))),
-            Kind::File => self.file(outputs, ends.iter().all(|end| matches!(end.ending, Ending::Exit(_)))),
+            Kind::File if ends.iter().all(|end| matches!(end.ending, Ending::Exit(_))) => self.any_file(),
+            Kind::File => self.file(outputs.map(|output| &output.files), true),
             Kind::Sound => sound(outputs.map(|it| &it.sounds[..]), is_whole),
             Kind::Palette => {
                 entry = mismatch(&a.output.screen.palette[..], &b.output.screen.palette[..]);
@@ -60,35 +68,48 @@ impl Judge {
                 pixel = Some(place);
                 finding
             }),
-            Kind::Exit => (finished[0] && a.ending != b.ending).then(|| exit(ends)),
-            Kind::Timing => (finished[0] && a.timing.differs(&b.timing))
+            Kind::Exit => (is_whole && finished[0] && a.ending != b.ending).then(|| exit(ends)),
+            Kind::Timing => (is_whole && finished[0] && !has_kept_pace && a.timing.differs(&b.timing))
                 .then(|| Finding("the step's waiting".into(), ends.map(|end| waiting(&end.timing)))),
         };
         let mut kinds = Kind::ALL.into_iter().filter(|&kind| self.ignore.heeds(kind));
-        if let Some((kind, Finding(what, sides))) = kinds.find_map(|kind| Some((kind, find(kind)?))) {
+        if let Some((kind, Finding(mut what, sides))) = kinds.find_map(|kind| Some((kind, find(kind)?))) {
+            if kind == Kind::Stall
+                && let Some(Finding(other, _)) = kinds.find_map(find)
+            {
+                (what, pixel, entry) = (format!("{what}, and by then they differ in {other}"), None, None);
+            }
             let times = ends.map(|end| end.timing.start..end.timing.start + end.timing.length);
             return Some(Verdict::Different(Difference { kind, step, pixel, entry, what, sides, times }));
         }
-        let undecided = |reason: String| Some(Verdict::Undecided(reason));
         match (&a.ending, &b.ending) {
             (Ending::Fault(a), Ending::Fault(b)) => {
                 undecided(format!("both programs crashed in step {step}. A: {a}. B: {b}"))
             }
             _ if are_busy => undecided(format!(
                 "in step {step} both programs go on changing their output and never wait, so there is no point \
-                 at which to compare them"
+                 at which to compare them; {LONGER}"
             )),
-            _ if step == 1 && !finished[0] => undecided(
-                "no steps were found: neither program ended, or waited after changing its output".into(),
-            ),
+            _ if step == 1 && !finished[0] => undecided(String::from(
+                "no steps were found: neither program ended, or waited after changing its output; give them keys \
+                 with --input, or more time with --for",
+            )),
             (Ending::Wait, Ending::Wait) if !a.is_last => None,
-            _ => Some(Verdict::Same),
+            _ => match self.any_file() {
+                Some(Finding(what, _)) => undecided(format!(
+                    "one side has yet to write {what}, and still has it open; compare up to where it is closed"
+                )),
+                None => Some(Verdict::Same),
+            },
         }
     }
 
-    /// A file that is still open may lag behind the other side's, until the end.
-    fn file(&self, outputs: [&Output; 2], is_final: bool) -> Option<Finding> {
-        let written = if is_final { self.files.each_ref() } else { outputs.map(|output| &output.files) };
+    fn any_file(&self) -> Option<Finding> {
+        self.file(self.files.each_ref(), false)
+    }
+
+    /// With `may_lag`, a file that is still open may be behind the other side's, as buffering would make it.
+    fn file(&self, written: [&BTreeMap<DosPath, File>; 2], may_lag: bool) -> Option<Finding> {
         let paths: BTreeSet<_> = written.into_iter().flat_map(BTreeMap::keys).collect();
         paths.into_iter().find_map(|path| {
             let [a, b] = [0, 1].map(|side| {
@@ -101,7 +122,7 @@ impl Judge {
                 (Contents::Absent, _) => other.is_open,
                 _ => false,
             };
-            let is_excused = !is_final && (lags(&a, &b) || lags(&b, &a));
+            let is_excused = may_lag && (lags(&a, &b) || lags(&b, &a));
             (a.contents != b.contents && !is_excused).then(|| contents(path, [&a.contents, &b.contents]))
         })
     }
@@ -110,6 +131,11 @@ impl Judge {
 /// Where two lists part, if they do.
 fn mismatch<T: PartialEq>(a: &[T], b: &[T]) -> Option<usize> {
     (a != b).then(|| a.iter().zip(b).take_while(|(a, b)| a == b).count())
+}
+
+/// Whether A, which was given up on, has had less patience than B would be shown.
+fn may_yet_finish(a: &Timing, b: &Timing) -> bool {
+    a.computing * 2 > GRACE && a.computing < b.computing * SLOWER
 }
 
 fn stall(ends: [&End; 2]) -> Finding {

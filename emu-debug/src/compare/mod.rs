@@ -78,6 +78,15 @@ pub struct Outcome {
     pub trails: [Arc<Trail>; 2],
 }
 
+impl Outcome {
+    pub fn difference(&self) -> Option<&Difference> {
+        match &self.verdict {
+            Verdict::Different(difference) => Some(difference),
+            _ => None,
+        }
+    }
+}
+
 /// All that decides a comparison.
 #[derive(Clone)]
 pub struct Comparison {
@@ -148,14 +157,12 @@ impl Comparison {
         })
     }
 
-    /// Why `difference` proves nothing, if A differs from itself no later.
+    /// Why `difference` proves nothing, if A is seen to differ from itself no later.
     pub fn doubt(&self, difference: &Difference, workers: &impl Workers) -> Option<String> {
-        let outcomes =
-            workers.map(&self.controls(), |it| it.run(|follower| follower.steps < difference.step));
-        let own = outcomes.into_iter().flatten().find_map(|outcome| match outcome.verdict {
-            Verdict::Different(own) => Some(own),
-            _ => None,
-        })?;
+        let outcomes = workers.map(&self.controls(), |it| {
+            it.run(|follower| follower.steps < difference.step && !workers.is_out_of_time())
+        });
+        let own = outcomes.iter().flatten().find_map(Outcome::difference)?;
         Some(format!(
             "A and B differ at step {} ({}), but what A does depends on its speed: with the CPU's clock changed \
              by {}% it differs from itself at step {} ({}: {})",

@@ -95,6 +95,8 @@ pub struct Recorder {
     before: Screen,
     pixels_differ: bool,
     sound_since: Time,
+    /// What has been written since the last look, and whether it is a new directory.
+    written: BTreeMap<DosPath, bool>,
     /// The files that are written and still open, and what each other written file was closed with.
     open: BTreeSet<DosPath>,
     closed: BTreeMap<DosPath, Contents>,
@@ -112,6 +114,7 @@ impl Recorder {
             before,
             pixels_differ: false,
             sound_since: machine.now(),
+            written: BTreeMap::new(),
             open: BTreeSet::new(),
             closed: BTreeMap::new(),
             files_differ: false,
@@ -150,17 +153,17 @@ impl Recorder {
         }
     }
 
-    pub fn look_at_dos(&mut self, machine: &mut Machine, drives: &Drives, trail: &mut Arc<Trail>) {
+    /// Takes what DOS has kept for it, which would otherwise pile up in a step that never ends.
+    pub fn listen_to_dos(&mut self, machine: &mut Machine, trail: &mut Arc<Trail>) {
         let dos = machine.dos_mut();
         for text in [dos.take_output(), dos.take_error_output()] {
             if self.ignore.heeds(Kind::Console) {
                 self.now.console.push(&text);
             }
         }
-        let mut written = BTreeSet::new();
         for report in dos.take_reports() {
             match report {
-                Report::FileWritten(path) => _ = written.insert(path),
+                Report::FileWritten(path) => _ = self.written.insert(path, false),
                 Report::FileRead(path) if !trail.files_read.contains(&path) => {
                     Arc::make_mut(trail).files_read.insert(path);
                 }
@@ -168,19 +171,22 @@ impl Recorder {
                 _ => {}
             }
         }
-        let mut directories = BTreeSet::new();
-        for change in dos.take_changes() {
-            match change {
-                Change::MakeDirectory(path) => directories.insert(path.clone()) && written.insert(path),
-                Change::RemoveDirectory(path) | Change::Delete(path) | Change::Write { path, .. } => {
-                    written.insert(path)
-                }
-            };
+        self.written.extend(dos.take_changes().into_iter().map(|change| match change {
+            Change::MakeDirectory(path) => (path, true),
+            Change::RemoveDirectory(path) | Change::Delete(path) | Change::Write { path, .. } => {
+                (path, false)
+            }
+        }));
+    }
+
+    pub fn look_at_files(&mut self, machine: &Machine, drives: &Drives) {
+        let (dos, mut written) = (machine.dos(), std::mem::take(&mut self.written));
+        for path in self.open.extract_if(.., |path| !dos.is_open(path)) {
+            written.entry(path).or_default();
         }
-        written.extend(self.open.extract_if(.., |path| !dos.is_open(path)));
-        for path in written.into_iter().filter(|_| self.ignore.heeds(Kind::File)) {
+        for (path, is_directory) in written.into_iter().filter(|_| self.ignore.heeds(Kind::File)) {
             let contents = match dos.read_file(&path, drives) {
-                _ if directories.contains(&path) => Contents::Directory,
+                _ if is_directory => Contents::Directory,
                 data => data.map_or(Contents::Absent, |data| Contents::File(data.into())),
             };
             let is_open = dos.is_open(&path);

@@ -41,6 +41,8 @@ pub struct Replay {
     pub hurry: Option<u64>,
     /// The count of looks at the keyboard when input that the leader got at one was last given at none.
     unseen: Option<u64>,
+    /// Some wait of this step did not end where the leader's did.
+    has_strayed: bool,
 }
 
 impl Replay {
@@ -59,6 +61,7 @@ impl Replay {
             end: None,
             hurry: None,
             unseen: None,
+            has_strayed: false,
         }
     }
 
@@ -75,9 +78,27 @@ impl Replay {
     }
 
     fn forget_waits(&mut self, before: Time) {
-        for waits in &mut self.waits {
-            while waits.pop_front_if(|mark| mark.clocks.time < before).is_some() {}
+        for (clock, waits) in Clock::ALL.into_iter().zip(&mut self.waits) {
+            while let Some(mark) = waits.pop_front_if(|mark| mark.clocks.time < before) {
+                self.has_strayed |= mark.end > self.side.timeline().wait(clock).end + EARLY;
+            }
         }
+    }
+
+    /// Whether the wait on this clock has ended where the leader's is known to have.
+    fn ends_alike(&self, clock: Clock) -> bool {
+        let wait = self.side.timeline().wait(clock);
+        match self.matched[clock as usize] {
+            _ if clock == Clock::Shared => true,
+            Some(mark) => wait.end.max(mark.end) <= wait.end.min(mark.end) + EARLY,
+            None => wait.polls == 0,
+        }
+    }
+
+    /// Whether every wait of a step that is over ended where the leader's did. The sides may then still count
+    /// their waiting differently, since a short pause can be waiting to one and computing to the other.
+    pub fn has_kept_pace(&self) -> bool {
+        !self.has_strayed && Clock::ALL.into_iter().all(|clock| self.ends_alike(clock))
     }
 
     pub fn add(&mut self, leg: Leg) {
@@ -204,20 +225,24 @@ impl Replay {
     /// Matches a poll that may begin a wait with the leader's next on that clock, and says whether it did.
     fn begin_wait(&mut self, clock: Clock, held: Held) -> bool {
         let timeline = self.side.timeline();
-        let (wait, is_fresh) = (*timeline.wait(clock), timeline.is_fresh(clock));
+        let (wait, is_fresh, is_near) =
+            (*timeline.wait(clock), timeline.is_fresh(clock), timeline.is_near(clock));
         if !is_fresh && !wait.has_run_out() {
             return false;
         }
+        self.pass_marks(clock);
         let (position, next) = (self.side.position(), self.waits[clock as usize].front().copied());
         let matched = self.matched[clock as usize];
-        // The leader may have had no pause here.
+        // The leader may have had no pause here, or have left its loop a poll sooner for another clock.
         let goes_on = matched.is_some_and(|mark| {
-            let is_short = wait.expected.is_some() && mark.tail.ticks == wait.tail.ticks;
+            let is_short = is_near && wait.expected.is_some() && mark.tail.ticks == wait.tail.ticks;
             let is_overtaken =
                 next.is_some_and(|next| next.clocks.time <= position) && mark.end == Time::NEVER;
-            !wait.has_run_out() && !is_overtaken && (wait.end + EARLY < mark.end || is_short)
+            is_near && next.is_some_and(|next| self.waits_between(mark.end, next.clocks.time))
+                || !wait.has_run_out() && !is_overtaken && (wait.end + EARLY < mark.end || is_short)
         });
         if let Some(mark) = next.filter(|_| !goes_on) {
+            self.has_strayed |= !self.ends_alike(clock);
             self.waits[clock as usize].pop_front();
             self.matched[clock as usize] = Some(mark);
             self.catch_up(mark.clocks.time, held);
@@ -236,6 +261,29 @@ impl Replay {
             self.side.watch.timeline.begin(clock, None);
         }
         false
+    }
+
+    /// Whether a wait that has yet to be matched began between two of the leader's times.
+    fn waits_between(&self, from: Time, to: Time) -> bool {
+        let waits = Clock::ALL.into_iter().zip(&self.waits).filter(|&(clock, _)| clock != Clock::Shared);
+        waits.filter_map(|(_, waits)| waits.front()).any(|mark| (from..to).contains(&mark.clocks.time))
+    }
+
+    /// Where the leader paused and we did not, one wait of ours has stood for several. The rest must not be
+    /// matched with our later ones.
+    fn pass_marks(&mut self, clock: Clock) {
+        let timeline = self.side.timeline();
+        let wait = timeline.wait(clock);
+        let last_poll = Clock::ALL.map(|clock| timeline.wait(clock).end).into_iter().max();
+        let last_match = self.matched.iter().flatten().map(|mark| mark.clocks.time).max();
+        let is_past = |mark: &mut Mark| {
+            let is_run_through = mark.clocks.time + LATE < wait.end && mark.end <= wait.end + EARLY;
+            let is_left_behind = Some(mark.end) < last_match && Some(mark.end + LATE) < last_poll;
+            wait.polls > 0 && (is_run_through || is_left_behind)
+        };
+        while let Some(mark) = self.waits[clock as usize].pop_front_if(is_past) {
+            self.matched[clock as usize] = Some(mark);
+        }
     }
 
     fn set_clocks(&mut self, clocks: Clocks, held: Held) {
@@ -280,7 +328,9 @@ impl Replay {
         if let Some(held) = held {
             self.catch_up(Time::NEVER, held);
         }
-        self.waits.iter_mut().for_each(VecDeque::clear);
+        for (waits, matched) in self.waits.iter_mut().zip(&mut self.matched) {
+            *matched = waits.drain(..).next_back().or(*matched);
+        }
         self.beats.clear();
         self.inputs.clear();
     }
@@ -288,7 +338,7 @@ impl Replay {
     /// Begins the next step where the leader began it.
     pub fn next_step(&mut self, clocks: Clocks, held: Held) {
         self.set_clocks(clocks, held);
-        (self.matched, self.leader_defers, self.hurry, self.unseen) = Default::default();
+        (self.matched, self.leader_defers, self.hurry, self.unseen, self.has_strayed) = Default::default();
         self.held = Some(held);
     }
 }

@@ -172,6 +172,7 @@ impl Side {
         let activity = (self.machine.revision(), self.machine.dos().generation());
         if self.activity.0 != activity {
             self.activity = (activity, now);
+            self.recorder.listen_to_dos(&mut self.machine, &mut self.watch.trail);
         }
         let [timer_is_open, _] = self.machine.open_lines();
         if self.machine.cpu().is_halted() && (self.watch.last_look == Look::Blocked || !timer_is_open) {
@@ -197,7 +198,8 @@ impl Side {
     /// Whether the output differs from how the step began.
     pub fn has_changed(&mut self) -> bool {
         self.recorder.look_at_screen(&self.machine);
-        self.recorder.look_at_dos(&mut self.machine, &self.drives, &mut self.watch.trail);
+        self.recorder.listen_to_dos(&mut self.machine, &mut self.watch.trail);
+        self.recorder.look_at_files(&self.machine, &self.drives);
         self.watch.is_touched = false;
         self.recorder.has_changed()
     }

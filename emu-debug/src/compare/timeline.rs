@@ -7,6 +7,8 @@ use emu_core::Time;
 
 /// The longest pause within one wait, in clocks of the CPU.
 const PAUSE_CLOCKS: u64 = 2000;
+/// One build is taken to need at most this many times the clocks of another between two polls of a loop.
+const NEAR: u64 = 8;
 /// A wait of no more polls than this is a lone reading.
 pub const LONE: u32 = 8;
 /// So many lone readings in a row are a loop.
@@ -226,6 +228,11 @@ impl Timeline {
         wait.polls == 0 || self.last_busy - wait.busy > self.pause
     }
 
+    /// Whether it is so close to the last that the other side may have made the two with no pause.
+    pub fn is_near(&self, clock: Clock) -> bool {
+        self.last_busy - self.wait(clock).busy <= self.pause * NEAR
+    }
+
     /// The next poll of this clock is the first of a new wait.
     pub fn begin(&mut self, clock: Clock, expected: Option<Tail>) {
         let wait = &mut self.waits[clock as usize];
@@ -285,6 +292,55 @@ impl Timeline {
     pub fn receive_input(&mut self) {
         if let Some((_, until)) = &mut self.key_wait {
             *until = self.timing.waiting;
+        }
+    }
+
+    /// Whether the round of a loop since `before`, which polled something, has only moved counters along.
+    pub fn is_steady(&self, before: &Self, period: Time) -> bool {
+        let settled = |it: &Self| {
+            (
+                it.origin,
+                it.excused,
+                it.ticks.count,
+                it.timing.computing,
+                it.timing.waiting.retraces,
+                it.key_wait,
+            )
+        };
+        let goes_on = |(wait, was): (&Wait, &Wait)| {
+            let ends_soon = wait.expected.is_some_and(|tail| tail.ticks == wait.tail.ticks);
+            wait.polls == was.polls
+                || was.polls > 0
+                    && wait.end - was.end == period
+                    && wait.tail.ticks == was.tail.ticks
+                    && !ends_soon
+        };
+        settled(self) == settled(before)
+            && self.last_poll - before.last_poll == period
+            && self.key_looks_in_a_row >= before.key_looks_in_a_row
+            && self.waits.iter().zip(&before.waits).all(goes_on)
+    }
+
+    /// Goes on as it has since `before`, so many times more.
+    pub fn repeat(&mut self, before: &Self, rounds: u64) {
+        let time = |it: &mut Time, was: Time| *it += (*it - was) * rounds;
+        let count = |it: &mut u64, was: u64| *it += (*it - was) * rounds;
+        let polls = |it: &mut u32, was: u32| {
+            *it = it.saturating_add((u64::from(*it - was) * rounds).try_into().unwrap_or(u32::MAX));
+        };
+        time(&mut self.last_poll, before.last_poll);
+        time(&mut self.last_busy, before.last_busy);
+        time(&mut self.timing.waiting.timer, before.timing.waiting.timer);
+        time(&mut self.timing.waiting.total, before.timing.waiting.total);
+        count(&mut self.key_polls, before.key_polls);
+        count(&mut self.key_looks, before.key_looks);
+        count(&mut self.key_looks_in_a_row, before.key_looks_in_a_row);
+        polls(&mut self.polls_since_pause, before.polls_since_pause);
+        for (wait, was) in self.waits.iter_mut().zip(&before.waits) {
+            time(&mut wait.end, was.end);
+            time(&mut wait.busy, was.busy);
+            polls(&mut wait.polls, was.polls);
+            polls(&mut wait.tail.polls, was.tail.polls);
         }
     }
 

@@ -128,12 +128,14 @@ pub struct Watch {
     is_in_answer: bool,
     /// Where port 61h was last read, unless it has been written since.
     port_b_read_at: Option<FarPtr>,
+    /// The timeline before and after the last round of a loop that the machine may jump over.
+    round: Box<[Timeline; 2]>,
 }
 
 impl Watch {
     pub fn new(timeline: Timeline) -> Self {
         let mut watch = Self {
-            interest: Interest { intercepts: true, every_round: true, coverage: true, ..Interest::default() },
+            interest: Interest { intercepts: true, coverage: true, ..Interest::default() },
             timeline,
             alarms: Alarms::NONE,
             reasons: Reasons::default(),
@@ -152,6 +154,7 @@ impl Watch {
             is_halted: false,
             is_in_answer: false,
             port_b_read_at: None,
+            round: Box::default(),
         };
         watch.follow_variables();
         watch
@@ -258,7 +261,8 @@ impl Watch {
             Event::Interrupt { vector, .. } => {
                 self.reasons.hook |= polls::may_hook(vector, r);
                 // All but the keyboard's functions, and the date and time
-                self.is_touched |= vector == 0x21 && !matches!(r.ah(), 0x07 | 0x08 | 0x0B | 0x2A | 0x2C);
+                self.is_touched |= vector == 0x21
+                    && !matches!((r.ah(), r.dl()), (0x06, 0xFF) | (0x07 | 0x08 | 0x0B | 0x2A | 0x2C, _));
             }
             _ => {}
         }
@@ -331,5 +335,30 @@ impl Observer for Watch {
             self.is_halted = look.is_some();
         }
         Continue(())
+    }
+
+    fn round_ended(&mut self) {
+        self.round.swap(0, 1);
+        self.round[1].clone_from(&self.timeline);
+    }
+
+    /// The last round's polls all passed, so only the alarms of [`Self::must_stop`] can hold a later one.
+    fn skip_limit(&self, now: Time, period: Time) -> Time {
+        let (timeline, before, alarms) = (&self.timeline, &self.round[0], &self.alarms);
+        if timeline.last_poll == before.last_poll {
+            return Time::NEVER;
+        } else if !timeline.is_steady(before, period) {
+            return now;
+        }
+        let polls_ticks = timeline.wait(Clock::Ticks).polls != before.wait(Clock::Ticks).polls;
+        let owed = if polls_ticks { alarms.owed[0].min(alarms.owed[1]) } else { alarms.owed[1] };
+        let position = if self.owed > 0 { alarms.position.min(owed) } else { alarms.position };
+        let key_polls_left = alarms.key_polls.saturating_sub(timeline.key_polls);
+        let rounds = key_polls_left.checked_div(timeline.key_polls - before.key_polls).unwrap_or(u64::MAX);
+        now + (position - timeline.position(now)).min(period * rounds)
+    }
+
+    fn skipped(&mut self, rounds: u64, _period: Time) {
+        self.timeline.repeat(&self.round[0], rounds);
     }
 }

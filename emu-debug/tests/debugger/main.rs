@@ -1,5 +1,6 @@
 //! History, call stacks and the debugger, on small guest programs and on the demo.
 #![cfg(test)]
 
+mod compare;
 mod guest;
 mod history;

@@ -10,13 +10,15 @@ use emu_dos::Executable;
 use emu_vga::Adapter;
 use serde::Serialize;
 
-use super::Program;
+use super::{Program, UNDECIDED};
 
 #[derive(Serialize)]
 pub struct Findings {
     pub verdict: &'static str,
     pub steps: u64,
     pub first: Option<First>,
+    /// The first difference, if A's own speed could account for it.
+    pub doubtful: Option<First>,
     /// Why it is undecided.
     pub reason: Option<String>,
     /// Of A's emulated time.
@@ -67,6 +69,8 @@ pub struct Function {
 #[derive(Serialize)]
 pub struct Cause {
     pub deed: &'static str,
+    pub step: u64,
+    /// On the side's own clock, as the debugger shows it.
     pub seconds: f64,
     pub instruction: String,
     pub stack: Vec<String>,
@@ -84,13 +88,17 @@ impl Findings {
         programs: &[Program; 2],
         comparison: &Comparison,
         outcome: &Outcome,
+        doubt: Option<String>,
         explored: Option<&Exploration>,
     ) -> Self {
-        let (verdict, first, reason) = match &outcome.verdict {
-            Verdict::Same => ("same", None, None),
-            Verdict::Different(difference) => ("different", Some(First::new(difference)), None),
-            Verdict::Undecided(reason) => ("undecided", None, Some(reason.clone())),
+        let (verdict, reason) = match (&outcome.verdict, doubt) {
+            (Verdict::Same, _) => ("same", None),
+            (Verdict::Different(_), None) => ("different", None),
+            (Verdict::Different(_), doubt) => ("undecided", doubt),
+            (Verdict::Undecided(reason), _) => ("undecided", Some(reason.clone())),
         };
+        let seen = outcome.difference().map(First::new);
+        let (first, doubtful) = if reason.is_none() { (seen, None) } else { (None, seen) };
         let [a, b] = [0, 1].map(|side| {
             let (Program { game, symbols }, mut coverage) =
                 (&programs[side], outcome.trails[side].coverage.clone());
@@ -116,6 +124,7 @@ impl Findings {
             verdict,
             steps: outcome.steps,
             first,
+            doubtful,
             reason,
             seconds: outcome.time.as_secs_f64(),
             a,
@@ -132,6 +141,14 @@ impl Findings {
             repro: None,
             commands: Vec::new(),
         }
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        if self.reason.is_some() { UNDECIDED } else { self.first.is_some().into() }
+    }
+
+    pub fn difference(&self) -> Option<&First> {
+        self.first.as_ref().or(self.doubtful.as_ref())
     }
 
     pub fn sides(&self) -> [(&'static str, &Side); 2] {
@@ -174,6 +191,7 @@ impl Side {
     pub fn add_causes(&mut self, exhibit: &Exhibit, symbols: Option<&Symbols>) {
         self.causes.extend(exhibit.causes.iter().map(|cause| Cause {
             deed: cause.deed,
+            step: cause.step,
             seconds: cause.time.as_secs_f64(),
             instruction: cause.code.text(symbols),
             stack: backtrace(symbols, cause.code.at, &cause.frames),

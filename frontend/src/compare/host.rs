@@ -26,7 +26,10 @@ pub struct Bar {
 
 impl Bar {
     pub fn new(task: &'static str, length: Time) -> Self {
-        let style = ProgressStyle::with_template("{prefix} [{bar:30}] {percent}% {msg}");
+        let style = ProgressStyle::with_template(match length {
+            Time::NEVER => "{prefix} {spinner} {elapsed}",
+            _ => "{prefix} [{bar:30}] {percent}% {msg}",
+        });
         let bar = ProgressBar::with_draw_target(Some(length.ticks()), ProgressDrawTarget::stderr());
         let bar =
             bar.with_style(style.map_or(ProgressStyle::default_bar(), |style| style.progress_chars("=> ")));

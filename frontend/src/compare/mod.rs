@@ -52,20 +52,14 @@ pub fn compare(options: &CompareOptions) -> Result<u8> {
         if let Some(found) = explored.found.take() {
             outcome = host::run(&found)?;
             comparison = found;
-        } else if let Some(doubt) = explored.doubt.take() {
-            outcome.verdict = Verdict::Undecided(doubt);
         }
         exploration = Some(explored);
     }
-    if let Verdict::Different(difference) = &outcome.verdict
-        && let Some(doubt) = comparison.doubt(difference, &Pool::new("checking", Time::NEVER))
-    {
-        outcome.verdict = Verdict::Undecided(doubt);
-    }
+    let doubt = outcome.difference().and_then(|it| comparison.doubt(it, &Pool::new("checking", Time::NEVER)));
 
-    let mut findings = Findings::new(&programs, &comparison, &outcome, exploration.as_ref());
+    let mut findings = Findings::new(&programs, &comparison, &outcome, doubt, exploration.as_ref());
     findings.notices.iter().for_each(|notice| tracing::warn!("{notice}"));
-    let is_different = matches!(outcome.verdict, Verdict::Different(_));
+    let is_different = outcome.difference().is_some();
     let folder = match folder {
         None if is_different && !options.json || options.live => Some(report::fresh_folder()?),
         folder => folder,
@@ -87,23 +81,19 @@ pub fn compare(options: &CompareOptions) -> Result<u8> {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(error).context("cannot print the verdict")
         }
-        _ => Ok(if outcome.verdict == Verdict::Same {
-            0
-        } else if is_different {
-            1
-        } else {
-            UNDECIDED
-        }),
+        _ => Ok(findings.exit_code()),
     }
 }
 
 fn open(options: &CompareOptions) -> Result<([Program; 2], Comparison)> {
     ensure!(options.load_state.len() <= 2, "--load-state can be given once for each side, and no more");
-    let mut script = options.input.as_deref().map(session::read_script).transpose()?.unwrap_or_default();
+    let script = options.input.as_deref().map(session::read_script).transpose()?;
     let (mut a, mut b) = (
         Game::new(Some(&options.a), &options.machine.mount)?,
         Game::new(Some(&options.b), &options.machine.mount)?,
     );
+    let plays_tour = script.is_none() && a.is_demo() && options.load_state.is_empty() && !options.live;
+    let mut script = if plays_tour { ibidem_roms::TOUR.parse()? } else { script.unwrap_or_default() };
     let mut setup = session::setup(&a, &options.machine, &script)?;
     if options.live && options.input.is_none() && options.machine.clock.is_none() {
         setup.start = jiff::ZonedDateTime::now().datetime();

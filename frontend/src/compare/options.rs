@@ -15,9 +15,9 @@ use crate::cli::{MachineOptions, profile_name};
     after_help = "The exit code is 0 if they are the same, 1 if they differ, and 2 if undecided or on an error."
 )]
 pub struct CompareOptions {
-    /// The original: a program, or a folder or ZIP with one obvious program
+    /// The original: a program, a folder or ZIP with one obvious program, or demo:original
     pub a: PathBuf,
-    /// The program that should behave like it
+    /// The program that should behave like it, such as demo:rebuilt or demo:faulty
     pub b: PathBuf,
     /// Play the keys and mouse from an input script or a recording
     #[arg(long, value_name = "FILE")]

@@ -16,7 +16,7 @@ const STYLE: &str = include_str!("page.css");
 const CLOSE_UP: (usize, usize) = (48, 24);
 
 pub fn render(findings: &Findings, evidence: Option<&Evidence>, ignore: &Ignore) -> Result<String> {
-    let difference = findings.first.as_ref().zip(evidence);
+    let difference = findings.difference().zip(evidence);
     let difference = difference
         .map(|(first, evidence)| difference_section(findings, first, evidence, ignore))
         .transpose()?;
@@ -106,7 +106,7 @@ fn causes(name: &str, side: &Side, exhibit: &Exhibit) -> Markup {
     html! {
         section {
             @for cause in &side.causes {
-                h3 { (name) " " (cause.deed) " at " (format!("{:.6}s", cause.seconds)) }
+                h3 { (name) " " (cause.deed) " in step " (cause.step) }
                 pre { strong { (printable(&cause.instruction)) } "\n" (lines(&cause.stack)) }
             }
             @if let Some(text) = &exhibit.text {

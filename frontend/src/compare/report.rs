@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use emu_debug::compare::{Comparison, Outcome, Verdict};
+use emu_debug::compare::{Comparison, Outcome};
 
 use super::findings::Findings;
 use super::host::Bar;
@@ -42,13 +42,10 @@ pub fn write(
     outcome: &Outcome,
     findings: &mut Findings,
 ) -> Result<()> {
-    let evidence = match &outcome.verdict {
-        Verdict::Different(difference) => {
-            let bar = Bar::new("tracing", outcome.time);
-            Some(comparison.evidence(difference, |time| bar.show(time, String::new)))
-        }
-        _ => None,
-    };
+    let evidence = outcome.difference().map(|difference| {
+        let bar = Bar::new("tracing", outcome.time);
+        comparison.evidence(difference, |time| bar.show(time, String::new))
+    });
     let named = [(&options.a, &options.symbols_a), (&options.b, &options.symbols_b)];
     for (index, side) in [&mut findings.a, &mut findings.b].into_iter().enumerate() {
         let (Program { game, symbols }, path) = (&programs[index], folder.join(STATES[index]));

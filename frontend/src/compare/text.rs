@@ -11,13 +11,13 @@ const MOST_FRAMES: usize = 6;
 
 pub fn describe(findings: &Findings) -> String {
     let mut lines = vec![findings.headline()];
-    if let Some(first) = &findings.first {
+    if let Some(first) = findings.difference() {
         lines.push(format!("  {}", first.what));
         lines.extend(SIDES.iter().zip([&first.a, &first.b]).map(|(name, it)| format!("    {name}: {it}")));
     }
     for (name, side) in findings.sides() {
         for cause in &side.causes {
-            lines.push(format!("  {name} {} at {:.6}s: {}", cause.deed, cause.seconds, cause.instruction));
+            lines.push(format!("  {name} {} in step {}: {}", cause.deed, cause.step, cause.instruction));
             lines.extend(cause.stack.iter().take(MOST_FRAMES).map(|frame| format!("    {frame}")));
         }
     }

@@ -33,15 +33,21 @@ pub struct Game {
 impl Game {
     /// A program, or a folder or ZIP file with one obvious program, or else the bundled game, with more drives.
     pub fn new(path: Option<&Path>, mounts: &[(u8, PathBuf)]) -> Result<Self> {
-        let mut game = path.map_or_else(Self::demo, Self::open)?;
+        let mut game = match path {
+            Some(path) if let Some(build) = demo_build(path) => {
+                Self { label: path.display().to_string(), ..Self::demo(build?)? }
+            }
+            Some(path) => Self::open(path)?,
+            None => Self::demo(ibidem_roms::DEMO)?,
+        };
         // Faults in the program come before a window does.
         game.executable().with_context(|| game.label.clone())?;
         mounts.iter().try_for_each(|(drive, folder)| game.mount(*drive, folder))?;
         Ok(game)
     }
 
-    fn demo() -> Result<Self> {
-        let drives = Drives::new(ibidem_roms::DEMO.iter().copied().collect::<MemoryVolume>());
+    fn demo(files: ibidem_roms::Folder) -> Result<Self> {
+        let drives = Drives::new(files.iter().copied().collect::<MemoryVolume>());
         let name = choose::choose(root(&drives)?, "", Path::new(DEMO))?;
         let (program, label) = (ROOT.join(name), name.to_string());
         Ok(Self { drives, program, label, folders: BTreeMap::new(), origin: DEMO.into() })
@@ -182,6 +188,14 @@ fn descend(mut place: Place) -> Result<(Place, Drives)> {
 
 fn root(drives: &Drives) -> Result<&Entry> {
     drives.entry(&ROOT).context("there is no drive C:")
+}
+
+/// The files of `demo:NAME`, if `path` has that form and the host has no such thing.
+fn demo_build(path: &Path) -> Option<Result<ibidem_roms::Folder>> {
+    let wanted = path.to_str()?.strip_prefix("demo:").filter(|_| !path.exists())?;
+    let build = ibidem_roms::BUILDS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
+    let names = ibidem_roms::BUILDS.map(|(name, _)| format!("demo:{name}")).join(", ");
+    Some(build.map(|(_, files)| files).with_context(|| format!("the builds of the demo are {names}")))
 }
 
 fn file_name(path: &Path) -> String {
