@@ -144,13 +144,15 @@ impl Follower {
         let wants_retry = self.retry.is_none() && self.replay.side.timeline().key_looks == 0;
         let wants_retry = wants_retry && self.replay.counts_polls();
         let limit = self.limit().filter(|_| !self.replay.has_input());
-        let deadline = self.deadline();
+        let (deadline, rest) = (self.deadline(), self.start + PATIENCE);
         let replay = &mut self.replay;
         let held = match replay.held.take() {
             Some(held) => held,
             None => {
                 let more = replay.end.is_none().then_some(replay.until);
-                replay.arm(wants_retry, limit.or(more).unwrap_or(Time::NEVER));
+                let may_rest = replay.side.position() + EARLY < rest;
+                let alarm = limit.map(|limit| if may_rest { limit.min(rest) } else { limit });
+                replay.arm(wants_retry, alarm.or(more).unwrap_or(Time::NEVER));
                 match replay.side.run(deadline) {
                     Halt::Poll(held) => held,
                     Halt::Ended(ending) => return Some((ending, None)),
@@ -168,6 +170,9 @@ impl Follower {
         if has_changed(replay) {
             return Some((Ending::Wait, Some(held)));
         }
+        // A program with no handlers of its own that waits for a key which will not come has no more to show.
+        let is_at_rest = held.look == Look::Blocked && !replay.side.watch.defers;
+        let limit = limit.map(|limit| if is_at_rest { limit.min(rest) } else { limit });
         if held.look.is_wait() && limit.is_some_and(|limit| replay.side.position() + EARLY >= limit) {
             return Some((Ending::Limit, Some(held)));
         }
