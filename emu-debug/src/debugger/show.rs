@@ -82,7 +82,7 @@ impl Debugger {
         lines
     }
 
-    pub(super) fn instructions(&self, at: FarPtr) -> impl Iterator<Item = Code> {
+    pub fn instructions(&self, at: FarPtr) -> impl Iterator<Item = Code> {
         let read = |at| Code::read(self.machine(), at);
         std::iter::successors(Some(read(at)), move |code| Some(read(code.next())))
     }

@@ -26,6 +26,8 @@ use crate::terminal;
 
 /// How often the terminal is drawn during a run. A shorter run does not dim the panes.
 const DRAW_INTERVAL: Duration = Duration::from_millis(100);
+/// How often the keys and the window are seen to when nobody is playing.
+const BUSY_INTERVAL: Duration = Duration::from_millis(40);
 
 /// Something to do once the debugger is free.
 pub enum Order {
@@ -327,6 +329,8 @@ impl<'a, 'p> Desk<'a, 'p> {
         if self.drawn.elapsed() >= DRAW_INTERVAL {
             self.draw(machine.now());
         }
+        // A slow display must leave time for the machine.
+        self.polled = Instant::now();
     }
 }
 
@@ -362,7 +366,7 @@ impl Host for Desk<'_, '_> {
         loop {
             let is_standing = self.player.controls.status().speed() == 0;
             let is_early = self.player.due(now) < now && is_paced || is_standing;
-            if is_early || self.polled.elapsed() >= POLL_INTERVAL {
+            if is_early || self.polled.elapsed() >= if is_paced { POLL_INTERVAL } else { BUSY_INTERVAL } {
                 self.tend(machine);
             }
             if self.player.controls.status().rewinding {
@@ -382,7 +386,7 @@ impl Host for Desk<'_, '_> {
     }
 
     fn is_interrupted(&mut self) -> bool {
-        if self.polled.elapsed() >= 2 * POLL_INTERVAL {
+        if self.polled.elapsed() >= BUSY_INTERVAL {
             self.poll(None);
             if let Some(run) = self.run.as_ref().filter(|_| self.drawn.elapsed() >= 2 * DRAW_INTERVAL) {
                 self.draw(run.now);

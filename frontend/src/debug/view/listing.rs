@@ -1,7 +1,6 @@
 //! The code and source panes, each with a cursor.
 
 use std::collections::BTreeSet;
-use std::iter;
 
 use emu_core::FarPtr;
 use emu_debug::code::Code;
@@ -49,18 +48,14 @@ fn row(spans: Vec<Span<'static>>, has_point: bool, is_here: bool, has_cursor: bo
     if is_here { Line::styled(line.to_string(), line.style.patch(style::HERE)) } else { line }
 }
 
-fn instructions(debugger: &Debugger, at: FarPtr) -> impl Iterator<Item = Code> {
-    let read = |at| Code::read(debugger.machine(), at);
-    iter::successors(Some(read(at)), move |code| Some(read(code.next())))
-}
-
 /// Where the instruction before the one at `at` most likely starts.
 fn previous(debugger: &Debugger, at: FarPtr) -> FarPtr {
     let back = |distance: u16| FarPtr::new(at.segment, at.offset.saturating_sub(distance));
     let symbol = debugger.symbols().symbol_at(back(1)).filter(|&(_, offset)| offset < NEAR_SYMBOL);
     let distances = symbol.map(|(_, offset)| offset as u16 + 1).into_iter().chain((1..=RUN_UP).rev());
     let last_from = |start: FarPtr| {
-        let last = instructions(debugger, start)
+        let last = debugger
+            .instructions(start)
             .find(|code| !(start.offset..at.offset).contains(&code.next().offset))?;
         (last.next() == at).then_some(last.at)
     };
@@ -105,7 +100,7 @@ impl CodePane {
     ) -> Vec<Line<'static>> {
         let rows_of = |code: &Code| rows_of(debugger, code, width, focused && code.at == self.cursor);
         let mut taken = 0;
-        let shows_cursor = instructions(debugger, self.top).any(|code| {
+        let shows_cursor = debugger.instructions(self.top).any(|code| {
             taken += rows_of(&code).len();
             code.at == self.cursor || taken > height
         }) && taken + MARGIN <= height;
@@ -121,7 +116,7 @@ impl CodePane {
                 top = before.at;
             }
         }
-        let rows = instructions(debugger, top).flat_map(|code| rows_of(&code)).take(height).collect();
+        let rows = debugger.instructions(top).flat_map(|code| rows_of(&code)).take(height).collect();
         self.top = top;
         rows
     }
