@@ -6,6 +6,7 @@
 
 use emu_core::{FarPtr, Flags, Memory, Reg, Registers, Seg, Time};
 
+use crate::console::Console;
 use crate::error::DosError;
 use crate::fs::{Disk, Drives};
 use crate::rom::Stub;
@@ -157,7 +158,7 @@ impl<'a> Call<'a> {
                 self.is_pure &= midnights == 0;
             }
             Stub::SetTicks | Stub::Video => self.resume(stub, Some(Answer::Done)),
-            Stub::Print => self.print_next(),
+            Stub::Print | Stub::Draw => self.print_next(),
             _ => self.run(stub),
         }
     }
@@ -219,12 +220,22 @@ impl<'a> Call<'a> {
     }
 
     fn print_next(&mut self) {
-        let Some(byte) = self.dos.console.unprinted.pop_front() else {
-            return self.resume(Stub::Print, None);
-        };
-        self.outcome.clocks += cost::CHARACTER;
-        self.r.set_al(byte);
-        self.r.set_cs_ip(Stub::Print.address());
+        loop {
+            let Console { ansi, unprinted, typed, .. } = &mut self.dos.console;
+            if let Some(words) = ansi.calls.pop_front() {
+                self.r.push(self.memory, self.r.bx());
+                for (reg, word) in [Reg::Ax, Reg::Bx, Reg::Cx, Reg::Dx].into_iter().zip(words) {
+                    self.r.set_word(reg, word);
+                }
+                return self.r.set_cs_ip(Stub::Draw.address());
+            }
+            let Some(byte) = unprinted.pop_front() else { return self.resume(Stub::Print, None) };
+            self.outcome.clocks += cost::CHARACTER;
+            if !ansi.take(byte, self.memory, typed) {
+                self.r.set_al(byte);
+                return self.r.set_cs_ip(Stub::Print.address());
+            }
+        }
     }
 
     fn suspend(&mut self, stub: Stub, next: Stub) {

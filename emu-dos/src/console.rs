@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use emu_core::{FarPtr, Flags};
 use serde::{Deserialize, Serialize};
 
+use crate::ansi::Ansi;
 use crate::call::{Answer, Call, Need, Reply};
 use crate::devices::Device;
 use crate::guest::GuestMemory;
@@ -35,10 +36,11 @@ pub(crate) enum Stream {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Console {
     /// Taken from the BIOS but not yet read, such as the scan code that follows a zero.
-    typed: VecDeque<u8>,
+    pub typed: VecDeque<u8>,
     pub break_is_pending: bool,
     /// On its way to INT 29h.
     pub unprinted: VecDeque<u8>,
+    pub ansi: Ansi,
     column: u8,
     /// The line being typed, and SS:SP of the call that wants it.
     editing: Option<(FarPtr, LineEditor)>,

@@ -57,7 +57,8 @@ impl Call<'_> {
     fn multiplex(&mut self) {
         self.is_pure = true;
         match self.r.ax() {
-            0x1200 => self.r.set_al(0xFF),
+            // DOS itself, and ANSI.SYS
+            0x1200 | 0x1A00 => self.r.set_al(0xFF),
             0x1216 => {
                 let index = u8::try_from(self.r.bx()).ok().filter(|&index| index < MAX_OPEN_FILES);
                 self.return_pointer(index.map(file_entry));

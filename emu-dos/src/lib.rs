@@ -1,5 +1,6 @@
 //! The DOS of the ibidem PC emulator: MS-DOS 5 as a program sees it, behind real vectors.
 
+mod ansi;
 mod arena;
 mod boot;
 mod call;

@@ -79,6 +79,8 @@ stubs! {
     SetTicks [STI, INT, 0x1A],
     Video [STI, INT, 0x10],
     Print [STI, INT, 0x29],
+    /// For an escape sequence or a coloured character. BX is on the stack.
+    Draw [STI, INT, 0x10, POP_BX],
 }
 
 impl Stub {

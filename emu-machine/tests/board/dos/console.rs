@@ -72,6 +72,27 @@ fn output_goes_through_int_29h_to_the_teletype_in_colour_7() {
 }
 
 #[test]
+fn escape_sequences_place_colour_and_erase_even_when_they_are_split() {
+    for machine in ["286-12", "xt"] {
+        let mut pc = crate::pc::Pc::named(machine);
+        let pieces = [
+            "old\x1B[44m\x1B[2Jgone\x1B[3D\x1B[K\x1B[s\x1B[3;",
+            "5H\x1B[1;31mR\x1B",
+            "[0m\x1B[2Cn\x1B[0;59;\"d;H\";13p\x1B[A^\x1B[u!\x1B[999;999f\x1B[6n",
+        ];
+        for piece in pieces {
+            pc.put(BUFFER, piece.as_bytes());
+            let r = pc.dos(&[0x4000, 1, piece.len() as u16, BUFFER]);
+            assert_eq!([r.ax(), r.bx(), r.dx()], [piece.len() as u16, 1, BUFFER]);
+        }
+        assert_eq!(pc.machine.text_screen().unwrap().trim_end(), "g!\n        ^\n    R  n");
+        let attributes = [0, 1, 2, 164, 167, 1999].map(|cell| pc.machine.peek(0xB_8001 + 2 * cell));
+        assert_eq!(attributes, [0x17, 0x07, 0x17, 0x1C, 0x07, 0x17]);
+        assert_eq!([(); 9].map(|()| pc.dos(&[0x0700]).al()), *b"\x1B[25;80R\r");
+    }
+}
+
+#[test]
 fn printing_needs_little_stack() {
     let mut pc = with_files(&[]);
     pc.put(0x1000, &[0xAA; 128]);
