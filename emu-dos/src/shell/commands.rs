@@ -37,10 +37,11 @@ impl Turn<'_, '_> {
                     is_called = true;
                     rest
                 }
-                // There is no upper memory to load into, and packed programs need no help.
+                // There is no upper memory to load into, and packed programs need no help. DOSBox's
+                // LOADFIX has switches that begin with a hyphen.
                 b"LH" | b"LOADHIGH" | b"LOADFIX" => {
                     let mut rest = skip_delimiters(rest);
-                    while rest.starts_with(b"/") {
+                    while matches!(rest, [b'/' | b'-', ..]) {
                         rest = split_once(rest, b" ").map_or(&[], |(_, after)| skip_delimiters(after));
                     }
                     rest

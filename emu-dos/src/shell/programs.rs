@@ -3,7 +3,8 @@
 use emu_core::{FarPtr, Reg, Seg};
 
 use super::batch::Batch;
-use super::{BATCH_EXTENSION, Done, Failure, Source, Turn};
+use super::syntax::{capitals, words};
+use super::{BATCH_EXTENSION, Done, Failure, Source, Task, Turn, VIDEO_MODE};
 use crate::fs::{BASE, DosPath, Name};
 use crate::guest::GuestMemory;
 use crate::loader::Arguments;
@@ -17,6 +18,17 @@ const FCBS: u16 = 0x120;
 const TAIL: u16 = 0x140;
 const PROGRAM_PATH: u16 = 0x1C0;
 const MAX_PATH: usize = 127;
+
+/// The video mode that MODE's first argument names.
+fn text_mode(arguments: &[u8]) -> Option<u8> {
+    Some(match &capitals(words(arguments).next()?)[..] {
+        b"BW40" => 0,
+        b"CO40" | b"40" => 1,
+        b"BW80" => 2,
+        b"CO80" | b"80" => 3,
+        _ => return None,
+    })
+}
 
 impl Turn<'_, '_> {
     /// Looks in the current directory and then, for a bare name, along the PATH.
@@ -51,11 +63,24 @@ impl Turn<'_, '_> {
                 return self.push(Source::Batch(Batch::new(path, word, arguments)));
             }
             Some(path) => self.exec(&path, &Arguments::from_text(arguments)),
-            None if word.eq_ignore_ascii_case(b"COMMAND") => {
-                self.exec(&super::path(), &Arguments::from_text(arguments))
+            None => return self.stand_in(word, arguments),
+        }
+        Ok(())
+    }
+
+    /// For the programs that launchers expect every PC to have.
+    fn stand_in(&mut self, word: &[u8], arguments: &[u8]) -> Done {
+        let name = capitals(word);
+        match name.strip_suffix(b".COM").unwrap_or(&name) {
+            b"COMMAND" => self.exec(&super::path(), &Arguments::from_text(arguments)),
+            b"CHOICE" => self.choice(arguments),
+            b"MODE" if let Some(mode) = text_mode(arguments) => {
+                self.call.memory.write_u8(VIDEO_MODE, mode);
+                self.shell.task = Task::ClearScreen;
             }
-            None if word.eq_ignore_ascii_case(b"CHOICE") => self.choice(arguments),
-            None => {
+            // The mouse driver is always there, and DOSBox's settings mean nothing here.
+            b"MOUSE" | b"CONFIG" | b"MIXER" | b"RESCAN" => {}
+            _ => {
                 // With ECHO OFF, DOS's own message does not say which.
                 self.call.warn(format!("there is no command or program {}", crate::text::decode(word)));
                 return Err(Failure::Message("Bad command or file name"));

@@ -61,6 +61,8 @@ impl Board {
             adlib::ADDRESS_PORT => self.adlib.status(now),
             // The game port: with nothing plugged in, no button is down and no axis ever times out.
             0x201 => 0xFF,
+            // A Sound Blaster's "ready for a command". Some games that are set up for one wait for it for ever.
+            0x22C => 0x7F,
             _ => OPEN_BUS,
         }
     }

@@ -32,6 +32,26 @@ fn a_call_for_something_absent_fails_and_names_it_once() {
 }
 
 #[test]
+fn a_probe_for_another_makers_bios_is_no_unsupported_call() {
+    let mut pc = Pc::new();
+    assert_eq!((pc.int(0x10, &[0x1210, 0x0055]).ax(), told(&mut pc)), (0x1210, String::new()));
+}
+
+#[test]
+fn a_program_that_waits_for_a_sound_blaster_to_take_a_command_is_told_and_goes_on() {
+    let mut pc = Pc::new();
+    pc.call(&[0, 0, 0, 0x22C], |a| {
+        let mut busy = a.create_label();
+        a.set_label(&mut busy)?;
+        a.in_(al, dx)?;
+        a.test(al, al)?;
+        a.js(busy)?;
+        a.out(dx, al)
+    });
+    assert!(told(&mut pc).contains("Sound Blaster"));
+}
+
+#[test]
 fn another_cards_registers_are_known_when_they_are_written() {
     let written = |profile, writes: &[(u16, u8)]| {
         let mut pc = Pc::named(profile);

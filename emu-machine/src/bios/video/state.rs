@@ -78,7 +78,8 @@ impl Video<'_> {
             (0x33, 0 | 1) => self.set_flag(VGA_FLAGS, GRAY_SUMMING, !disable),
             (0x34, 0 | 1) => self.set_flag(EGA_INFO, NO_CURSOR_EMULATION, disable),
             (0x36, 0 | 1) => self.set_register_bits(CLOCKING_MODE, SCREEN_OFF, r.al() * SCREEN_OFF),
-            _ => return self.unsupported(),
+            // Probes for other makers' cards, which learn from AL that it is not one.
+            _ => return,
         }
         r.set_al(0x12);
     }

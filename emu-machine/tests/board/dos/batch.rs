@@ -88,6 +88,19 @@ fn a_file_as_people_save_it_runs_the_same() {
 }
 
 #[test]
+fn a_launcher_written_for_dosbox_or_a_fuller_dos_starts_its_game() {
+    let batch = r"@echo off
+        config -set cpu core=simple
+        mouse.com
+        Mode co40
+        loadfix -25
+        loadfix -64 d:\bin\three";
+    let mut pc = start(batch, &[]);
+    assert_eq!(finish(&mut pc), (3, "".into(), "".into()));
+    assert_eq!((pc.machine.screenshot().width, pc.machine.take_notices()), (360, vec![]));
+}
+
+#[test]
 fn files_are_redirected_copied_renamed_and_deleted() {
     let batch = r"@echo off
         md d
