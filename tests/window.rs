@@ -194,6 +194,24 @@ fn the_mouse_reaches_the_guest_in_the_modes_pixels() {
     run.finish().exits(100);
 }
 
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn a_click_captures_the_pointer_for_a_game_that_steers_so_that_motion_has_no_edge() {
+    // xor si, si. Then until SI is three screens: add si, cx; cmp si, 1920; jl back
+    let ready =
+        Program::new().int(0x10, 0x13).int(0x33, 0).int(0x33, 0x0B).print("ready").code(&[0x31, 0xF6]);
+    let turn = ready.int(0x33, 0x0B).code(&[0x01, 0xCE, 0x81, 0xFE, 0x80, 0x07, 0x7C, 0xF3]);
+    let desktop = Desktop::new(&turn.exit(9));
+    let mut run = desktop.start("game");
+    let id = desktop.focus("ibidem");
+    run.prints("ready");
+    desktop.client(&format!("xdotool mousemove --sync --window {id} 400 300 mousedown 1"));
+    while run.0.try_wait().unwrap().is_none() {
+        desktop.client("xdotool mousemove_relative 200 0 sleep 0.05");
+    }
+    run.finish().exits(9);
+}
+
 #[cfg(feature = "audio")]
 #[test]
 #[ignore = "needs Xvfb and ALSA's library"]

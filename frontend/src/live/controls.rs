@@ -223,6 +223,11 @@ impl Controls {
                 }
                 self.requests.extend(self.mouse.filter(|_| self.status.speed() > 0).map(Request::Input));
             }
+            Event::MouseMotion { dx, dy, buttons } => {
+                self.mouse = Some(Input::MouseMotion { dx: 0, dy: 0, buttons });
+                let motion = Request::Input(Input::MouseMotion { dx, dy, buttons });
+                self.requests.extend((self.status.speed() > 0).then_some(motion));
+            }
             Event::FocusLost => {
                 self.down.clear();
                 (self.holding_fast_forward, self.status.rewinding) = (false, false);

@@ -35,6 +35,12 @@ pub enum Event {
         y: u16,
         buttons: u8,
     },
+    /// As in [`emu_machine::Input::MouseMotion`].
+    MouseMotion {
+        dx: i16,
+        dy: i16,
+        buttons: u8,
+    },
     FocusLost,
     /// Ctrl-C in a terminal, under the debugger.
     Interrupt,

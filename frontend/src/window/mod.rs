@@ -3,6 +3,7 @@
 mod keys;
 mod menu;
 mod scale;
+mod steering;
 mod x11;
 
 use std::mem;
@@ -16,6 +17,7 @@ use crate::live::{Display, Event, MENU_KEY, Status};
 use crate::raster::{Rect, Size};
 use keys::Keys;
 use scale::Scaler;
+use steering::Steering;
 use x11::Server;
 
 const ON_X11: bool = cfg!(all(unix, not(target_os = "macos")));
@@ -37,6 +39,9 @@ pub struct Window {
     status: Status,
     focused: bool,
     mouse: Option<Event>,
+    /// Whether a click would capture the pointer, and the capture.
+    game_steers: bool,
+    steering: Option<Steering>,
     painted: Instant,
     is_full_screen: bool,
     caption_since: Option<Instant>,
@@ -69,6 +74,8 @@ impl Window {
             status,
             focused: false,
             mouse: None,
+            game_steers: false,
+            steering: None,
             painted: Instant::now(),
             is_full_screen: false,
             caption_since: None,
@@ -115,6 +122,18 @@ impl Window {
     fn poll_mouse(&mut self) -> Option<Event> {
         let held = BUTTONS.iter().enumerate().filter(|&(_, &button)| self.window.get_mouse_down(button));
         let buttons = held.map(|(bit, _)| 1 << bit).sum();
+        let (size, is_playing) = (self.window.get_size(), self.focused && self.status.speed() > 0);
+        match (&self.server, &mut self.steering) {
+            _ if !is_playing => self.steering = None,
+            (Some(server), Some(steering)) => {
+                return steering.poll(server, size, self.mode_size, buttons).ok()?;
+            }
+            (Some(server), None) if self.game_steers && buttons != 0 => {
+                self.steering = Steering::begin(server, size, buttons).ok();
+                return Some(Event::MouseMotion { dx: 0, dy: 0, buttons });
+            }
+            _ => {}
+        }
         // A drag may go on, and end, outside the window.
         let dragging = matches!(self.mouse, Some(Event::Mouse { buttons: 1.., .. }));
         let bounds = if dragging { MouseMode::Clamp } else { MouseMode::Discard };
@@ -142,6 +161,7 @@ impl Display for Window {
     }
 
     fn show(&mut self, machine: &mut Machine, status: Status) -> Result<()> {
+        self.game_steers = machine.steers_by_mouse();
         let mode = machine.video().mode();
         self.mode_size = (mode.width, mode.height);
         self.draw(machine.frame(), status)

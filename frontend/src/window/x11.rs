@@ -1,7 +1,8 @@
 //! What minifb cannot do with its window, done over a second connection to the X server: filling the
-//! screen, drawing only what changed, and learning when the window is uncovered.
+//! screen, drawing only what changed, learning when the window is uncovered, and moving the pointer.
 
 use anyhow::{Result, ensure};
+use x11rb::NONE;
 use x11rb::connection::{Connection, RequestConnection};
 use x11rb::protocol::Event;
 use x11rb::protocol::xproto::{
@@ -10,7 +11,7 @@ use x11rb::protocol::xproto::{
 };
 use x11rb::rust_connection::RustConnection;
 
-use crate::raster::Rect;
+use crate::raster::{Rect, Size};
 
 const DEPTH: u8 = 24;
 /// What a PutImage request has besides its pixels.
@@ -89,6 +90,18 @@ impl Server {
             }
         }
         Ok(self.connection.flush()?)
+    }
+
+    /// Puts the pointer in the middle of a window of this size, and says how far from there it was.
+    pub fn centre_pointer(&self, (width, height): Size) -> Result<[i16; 2]> {
+        let pointer = self.connection.query_pointer(self.window)?.reply()?;
+        let from_middle = |place: i16, size: usize| place.saturating_sub((size / 2) as i16).max(-i16::MAX);
+        let [x, y] = [from_middle(pointer.win_x, width), from_middle(pointer.win_y, height)];
+        if [x, y] != [0, 0] {
+            // By a distance, so that any motion since the query is kept.
+            self.connection.warp_pointer(NONE, NONE, 0, 0, 0, 0, -x, -y)?.check()?;
+        }
+        Ok([x, y])
     }
 
     pub fn toggle_full_screen(&mut self) -> Result<()> {
