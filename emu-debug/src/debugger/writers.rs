@@ -9,8 +9,8 @@ use crate::code::label;
 use crate::history::Edit;
 use crate::provenance::{Target, Write, last_write};
 
-/// How far back a copied pixel is followed unasked, and through how many copies.
-const COPY_REACH: Time = Time::from_secs(1);
+/// How far back the source of a copy is searched write by write, and through how many copies.
+const COPY_REACH: Time = Time::from_millis(500);
 const MOST_COPIES: usize = 3;
 
 impl Debugger {
@@ -39,6 +39,29 @@ impl Debugger {
         Ok(None)
     }
 
+    /// Two neighbouring snapshots between which a byte took the value that it has in the one before `time`. It
+    /// looks only at snapshots, and at few of them, so it is quick but may miss a later change back and forth.
+    fn change(&self, linear: u32, time: Time) -> Result<Option<(Time, Time)>> {
+        let history = &self.history;
+        let byte = |time| history.restore(time).map(|(machine, _)| machine.peek(linear));
+        let (mut same, mut span) = (history.snapshot_time(time), COPY_REACH);
+        let value = byte(same)?;
+        let mut other = same;
+        while byte(other)? == value {
+            if other == history.start() {
+                return Ok(None);
+            }
+            (same, other, span) = (other, history.snapshot_time(other - span), span * 2);
+        }
+        loop {
+            let halfway = history.snapshot_time(Time::from_ticks(other.ticks().midpoint(same.ticks())));
+            let between =
+                [halfway, history.snapshot_time(same - INSTANT)].into_iter().find(|&time| time > other);
+            let Some(time) = between else { return Ok(Some((other, same))) };
+            *(if byte(time)? == value { &mut same } else { &mut other }) = time;
+        }
+    }
+
     fn describe_write(&self, what: &str, write: &Write) -> Vec<String> {
         let symbols = Some(&self.symbols);
         let heading = format!(
@@ -58,15 +81,19 @@ fn report(call: &mut Call<'_>, what: &str, mut write: Write) -> Result<()> {
         let (debugger, Some(source)) = (&*call.debugger, write.copied_from) else { break };
         let (start, name) =
             (debugger.machine().ram().physical(source.linear()), label(Some(&debugger.symbols), source));
-        let target = Target::Memory(start..start + 1);
-        let Some(earlier) = debugger.last_writer(&target, write.time - COPY_REACH, write.time, call.host)?
-        else {
-            let time = write.time;
-            return call.print([format!(
-                "It is a copy of {name}. To follow that: goto {time}, then who-wrote {source}"
-            )]);
+        let (target, since) = (Target::Memory(start..start + 1), write.time - COPY_REACH);
+        let mut found =
+            debugger.last_writer(&target, since, write.time, call.host)?.map(|it| (it, "was written"));
+        if found.is_none()
+            && let Some((since, end)) = debugger.change(start, since)?
+        {
+            found =
+                debugger.last_writer(&target, since, end, call.host)?.map(|it| (it, "was given this value"));
+        }
+        let Some((earlier, how)) = found else {
+            return call.print([format!("It is a copy of {name}, which has not been seen to change.")]);
         };
-        call.print(debugger.describe_write(&format!("It is a copy of {name}, which was written"), &earlier))?;
+        call.print(debugger.describe_write(&format!("It is a copy of {name}, which {how}"), &earlier))?;
         write = earlier;
     }
     Ok(())

@@ -17,7 +17,7 @@ use crate::calls::CallStack;
 pub const MEMORY_CAP: usize = 192 << 20;
 const MOST_SNAPSHOTS: usize = 4096;
 /// A snapshot is due after this much running, or this long with skipped waits included.
-const BUSY_SPACING: Time = Time::from_millis(80);
+const BUSY_SPACING: Time = Time::from_millis(40);
 const IDLE_SPACING: Time = Time::from_secs(1);
 
 #[derive(Debug, thiserror::Error)]
