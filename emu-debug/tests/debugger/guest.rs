@@ -29,11 +29,11 @@ pub fn assemble(origin: u64, code: impl FnOnce(&mut CodeAssembler) -> Assembled)
 
 pub type Piece<'a> = (u16, &'a dyn Fn(&mut CodeAssembler) -> Assembled);
 
-/// A COM program made of pieces at the given offsets.
+/// A COM program made of pieces at the given offsets, with NOPs between them.
 pub fn load(pieces: &[Piece<'_>]) -> (Machine, Drives) {
     let mut file = Vec::new();
     for &(origin, code) in pieces {
-        file.resize(usize::from(origin) - 0x100, 0);
+        file.resize(usize::from(origin) - 0x100, 0x90);
         file.extend(assemble(origin.into(), code));
     }
     let drives = Drives::new(MemoryVolume::from_iter([("TEST.COM", file)]));

@@ -4,3 +4,10 @@
 mod compare;
 mod guest;
 mod history;
+mod points;
+mod session;
+mod source;
+mod stacks;
+#[path = "../symbols/table.rs"]
+pub mod table;
+mod travel;
