@@ -4,8 +4,10 @@
 pub mod support;
 
 use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
 
-use support::{Image, Outcome, Program, Sandbox};
+use support::{Image, Outcome, Program, Running, Sandbox};
 
 /// The demo in `game`, with its tour.
 fn demo() -> Sandbox {
@@ -104,4 +106,85 @@ fn a_loaded_state_has_its_call_stack() {
     );
     let loaded = debug(&sandbox, "game --load-state state", &["backtrace"]).exits(0).stdout;
     assert!(whole.exits(0).stdout.ends_with(&loaded) && loaded.contains("<_main+"), "{loaded}");
+}
+
+/// Starts the demo under `--gdb`, and gives its address.
+fn await_gdb(sandbox: &Sandbox) -> (Running, impl BufRead + use<>, String) {
+    let mut server = Running::start(&mut sandbox.command("debug game --input tour.input --gdb 0"));
+    let (mut messages, mut line) = (BufReader::new(server.0.stderr.take().unwrap()), String::new());
+    messages.read_line(&mut line).unwrap();
+    assert!(line.contains("target remote 127.0.0.1:"), "{line}");
+    (server, messages, line.split_whitespace().last().unwrap().to_owned())
+}
+
+#[test]
+#[ignore = "needs gdb"]
+fn gdb_attaches_breaks_steps_both_ways_and_reads_memory() {
+    let sandbox = demo();
+    let (mut server, _messages, address) = await_gdb(&sandbox);
+    let script = format!(
+        r#"target remote {address}
+        break *main
+        continue
+        set $main = $pc
+        stepi 5
+        printf "moved %d\n", $pc != $main
+        reverse-stepi 5
+        printf "back %d, linear %d\n", $pc == $main, (int)$pc == $cs * 16 + $ip
+        x/2xb $cs * 16 + $ip - $ip
+        delete
+        watch *(short *)&score if *(short *)&score == 40
+        continue
+        x/i $pc
+        reverse-continue
+        monitor backtrace
+        delete
+        awatch *(short *)&score
+        stepi
+        reverse-stepi
+        delete
+        set *(short *)&score = 1234
+        set $bx = 0x4321
+        monitor print score + bx - 0x4321
+        monitor trace calls.txt
+        reverse-continue
+        detach"#
+    );
+    sandbox.write("script", script);
+    let mut gdb = sandbox.other_command("sh");
+    let outcome = Outcome::from(gdb.args(["-c", "gdb -nx -batch -x script 2>&1"]).output().unwrap()).exits(0);
+    assert_in_order(
+        &outcome.stdout,
+        &[
+            "Breakpoint 1, ",
+            "moved 1\n",
+            "back 1, linear 1\n",
+            "New value = 40",
+            "<_award+",
+            "<_drink+",
+            "Old value = 20\nNew value = 40",
+            "Old value = 40\nNew value = 20",
+            "= 1234",
+            "may not write files",
+            "No more reverse-execution history",
+        ],
+    );
+    assert!(server.0.wait().unwrap().success() && !sandbox.path("calls.txt").exists());
+}
+
+#[test]
+fn a_remote_run_can_be_interrupted_and_a_lost_connection_made_again() {
+    let sandbox = demo();
+    let (mut server, _messages, address) = await_gdb(&sandbox);
+    let exchange = |sent: &[u8], expected: &str| {
+        let (mut stream, mut reply) = (TcpStream::connect(&address).unwrap(), vec![0; expected.len()]);
+        stream.write_all(sent).and_then(|()| stream.read_exact(&mut reply)).unwrap();
+        assert_eq!(String::from_utf8_lossy(&reply), expected);
+        stream
+    };
+    assert_eq!(exchange(b"G", "").read(&mut [0]).unwrap(), 0, "only packets are heard");
+    exchange(b"$c#63\x03", "+$S02#");
+    exchange(b"$m200000,1#bc", "+$E");
+    server.signal("TERM");
+    assert_eq!(server.0.wait().unwrap().code(), Some(143));
 }

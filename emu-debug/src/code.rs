@@ -8,6 +8,8 @@ use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, MemorySizeOption
 
 use crate::symbols::Symbols;
 
+/// How many linear addresses a segment and an offset can reach.
+pub const ADDRESSES: u32 = 0x10_FFF0;
 const LONGEST: usize = 15;
 
 /// Memory that can only be read.
@@ -24,6 +26,15 @@ impl Memory for Peek<'_> {
 /// Whether `at` is in the BIOS or DOS.
 pub fn in_rom(machine: &Machine, at: FarPtr) -> bool {
     machine.ram().page(at.linear()) == Page::Rom
+}
+
+/// A linear address as an offset in `segment` or, if that does not reach it, in one that does.
+pub fn far_from(linear: u32, segment: u16) -> Option<FarPtr> {
+    let within = |segment| {
+        let offset = linear.checked_sub(FarPtr::new(segment, 0).linear())?;
+        Some(FarPtr::new(segment, offset.try_into().ok()?))
+    };
+    [segment, (linear >> 4) as u16 & 0xF000, 0xFFFF].into_iter().find_map(within)
 }
 
 /// `1234:0010 <_main+0x10>`

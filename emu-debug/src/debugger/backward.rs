@@ -24,6 +24,7 @@ impl Debugger {
         let interrupt = &mut || host.is_interrupted();
         let reason = match self.resolve(motion)? {
             Motion::Instructions(count) => self.step_back(count, |_| true, interrupt)?,
+            Motion::WatchedInstruction => self.step_back_watched(interrupt)?,
             Motion::OverInstruction => self.step_back_over(interrupt)?,
             Motion::Out => {
                 let entered = self.frames().get(self.selected).map_or(self.now(), |frame| frame.entered);
@@ -139,6 +140,19 @@ impl Debugger {
     fn go_before(&mut self, time: Time, interrupt: Interrupt<'_>) -> Result<Reason> {
         self.here = self.position_at(time)?;
         self.step_back(1, |_| true, interrupt)
+    }
+
+    fn step_back_watched(&mut self, interrupt: Interrupt<'_>) -> Result<Reason> {
+        let origin = self.now();
+        let reason = self.step_back(1, |_| true, interrupt)?;
+        if reason != Reason::Arrived || self.points.all.is_empty() {
+            return Ok(reason);
+        }
+        let (mut ahead, mut watch) = (self.here.clone(), self.points.watch());
+        watch.interest.instructions.clear();
+        ahead.run(self.replay(), &mut watch, origin);
+        let mut catches = self.points.catches(&watch.hits, &ahead.machine, &self.symbols).into_iter();
+        Ok(catches.find(|catch| catch.landing == Landing::Past).map_or(reason, Reason::Caught))
     }
 
     fn step_back_over(&mut self, interrupt: Interrupt<'_>) -> Result<Reason> {

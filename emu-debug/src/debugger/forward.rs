@@ -128,6 +128,7 @@ impl Trip<'_> {
     fn travel(&mut self, motion: Motion) -> Step {
         match motion {
             Motion::Instructions(count) => (0..count).try_for_each(|_| self.step(Time::NEVER)),
+            Motion::WatchedInstruction => self.step(Time::NEVER),
             Motion::OverInstruction => self.step_over(),
             Motion::Line | Motion::OverLine => self.step_line(motion),
             Motion::Out => {

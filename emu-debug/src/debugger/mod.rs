@@ -27,6 +27,7 @@ use emu_dos::Drives;
 use emu_machine::{Fault, Input, Machine};
 
 pub use self::commands::{COMMANDS, Command, Flow};
+pub use self::expression::Register;
 use self::expression::Scope;
 use self::points::Points;
 pub use self::points::{Catch, Point, Trigger};
@@ -97,6 +98,8 @@ pub trait Host {
 pub enum Motion {
     /// Exactly so many instructions, repetitions and interrupt entries, whatever breakpoints they pass.
     Instructions(u64),
+    /// One of those, which says so if it touches what is watched.
+    WatchedInstruction,
     /// One instruction with all that it calls or repeats, and any interrupts.
     OverInstruction,
     /// To the start of another source line, or one instruction where there are none.

@@ -10,6 +10,8 @@ use crate::symbols::{Line, base_name};
 
 /// The most bytes that one watch may cover.
 const LARGEST_WATCH: u32 = 0x10_0000;
+/// How far into a function its frame may still be being set up.
+const PROLOGUE: u32 = 16;
 
 /// Memory that a command names.
 pub struct Region {
@@ -66,6 +68,16 @@ impl Debugger {
             ))),
             _ => Ok(vec![at]),
         }
+    }
+
+    /// `at`, or the end of the instruction that it is in the middle of, early in a function. GDB looks for the
+    /// end of a prologue as if it were 32-bit code.
+    pub fn boundary_from(&self, at: FarPtr) -> FarPtr {
+        let function = self.symbols.function_at(at).filter(|it| at.linear() - it.start.linear() < PROLOGUE);
+        let next = function.and_then(|it| {
+            self.instructions(it.start).take(PROLOGUE as usize).find(|code| code.at.linear() >= at.linear())
+        });
+        next.map_or(at, |code| code.at)
     }
 
     /// `PLACE [BYTES]`. A variable is as long as its type, and a bare address one byte.

@@ -314,7 +314,7 @@ impl Debugger {
         let (machine, r) = (self.machine(), &self.machine().cpu().registers);
         let code = Code::read(machine, r.cs_ip());
         let service = Service::new(code.interrupt()?, r, &mut Peek(machine))?;
-        let mut ahead = super::Position { machine: machine.clone(), calls: self.here.calls.clone() };
+        let mut ahead = self.here.clone();
         let mut watch = Watch::default();
         watch.interest.instructions.insert(code.next().linear());
         while ahead.run(self.replay(), &mut watch, self.now() + SOON) == emu_machine::Stop::Observer {

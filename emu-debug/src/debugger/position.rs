@@ -14,6 +14,7 @@ pub const INSTANT: Time = Time::from_ticks(1);
 /// How much is replayed between two looks at [`Host::is_interrupted`].
 pub const REPLAY_SLICE: Time = Time::from_millis(200);
 
+#[derive(Clone)]
 pub struct Position {
     pub machine: Machine,
     pub calls: CallStack,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use emu_core::{FarPtr, Memory, Reg, Seg};
 
 use super::expression::Scope;
-use super::expression::register::{FLAGS, SEGMENTS, WORDS};
+use super::expression::register::{Register, SEGMENTS, WORDS};
 use super::{Debugger, Reason};
 use crate::calls::backtrace_with;
 use crate::code::{Code, Peek, in_rom, label, locate};
@@ -30,7 +30,7 @@ impl Debugger {
         let mut rest: Vec<_> =
             segments.map(|seg| format!("{}={:04X}", SEGMENTS[seg as usize], r.segment(seg))).collect();
         let set: Vec<&str> =
-            FLAGS.iter().filter(|&&(_, mask)| r.flags.get(mask)).map(|&(name, _)| name).collect();
+            Register::FLAGS.iter().filter(|&&(_, mask)| r.flags.get(mask)).map(|&(name, _)| name).collect();
         rest.push(format!("IP={:04X} FLAGS={:04X} [{}]", r.ip, r.flags.bits() & 0xFFFF, set.join(" ")));
         vec![general.join(" ").to_uppercase(), rest.join(" ").to_uppercase()]
     }

@@ -1,11 +1,13 @@
 //! `ibidem debug`.
 
+mod feed;
+mod gdb;
 mod options;
 mod plain;
 pub mod symbols;
 pub mod view;
 
-use std::io::{self, BufRead, IsTerminal, Read, Write};
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -13,6 +15,7 @@ use emu_debug::debugger::{Debugger, Flow, Host, Reason};
 use emu_debug::history::History;
 use emu_dos::Drives;
 
+use self::feed::Feed;
 pub use self::options::DebugOptions;
 use self::options::Order;
 use self::plain::Plain;
@@ -30,20 +33,32 @@ type Line = (String, String);
 
 pub fn debug(options: &DebugOptions) -> Result<u8> {
     let batch: Vec<Vec<Line>> = options.batch.0.iter().map(read_commands).collect::<Result<_>>()?;
-    let has_view = batch.is_empty() && !options.display.headless && terminal::check_available().is_ok();
+    let is_typed = batch.is_empty() && options.gdb.is_none();
+    let has_view = is_typed && !options.display.headless && terminal::check_available().is_ok();
     if has_view {
         // The view would cover warnings about the symbols, so it shows them itself.
         diagnostics::hold();
     }
     let (mut debugger, game) = open(options)?;
     let mut host = Plain::new()?;
-    let code = if has_view {
+    let listener = options.gdb.map(gdb::listen).transpose()?;
+    let mut batch = batch.into_iter().flatten().map(Ok);
+    let code = if let Some(listener) = listener {
+        run_lines(&mut debugger, &mut host, |_| batch.next()).and_then(|code| {
+            gdb::serve(listener, &mut debugger, &mut host)?;
+            Ok(host.ending()?.unwrap_or(code))
+        })
+    } else if has_view {
         view::debug(&mut debugger, &game, &options.display)
-    } else if batch.is_empty() {
+    } else if is_typed {
         debugger.describe_stop(&Reason::Arrived).iter().for_each(|line| host.print(line));
-        run_lines(&mut debugger, &mut host, std::iter::from_fn(|| prompt().transpose()))
+        let mut typed = Feed::new(std::iter::from_fn(|| read_line().transpose()));
+        run_lines(&mut debugger, &mut host, |host| {
+            host.prompt();
+            typed.next(host)
+        })
     } else {
-        run_lines(&mut debugger, &mut host, batch.into_iter().flatten().map(Ok))
+        run_lines(&mut debugger, &mut host, |_| batch.next())
     };
     options.save_state.iter().try_for_each(|path| states::save(path, &game, debugger.machine(), None))?;
     code
@@ -85,10 +100,7 @@ fn read_commands(order: &Order) -> Result<Vec<Line>> {
 }
 
 /// The next line of standard input, if there is one.
-fn prompt() -> Result<Option<Line>> {
-    if io::stdin().is_terminal() {
-        io::stdout().write_all(b"(ibidem) ").and_then(|()| io::stdout().flush())?;
-    }
+fn read_line() -> Result<Option<Line>> {
     let mut bytes = Vec::new();
     io::stdin().lock().take(LONGEST_LINE).read_until(b'\n', &mut bytes).context("cannot read a command")?;
     Ok((!bytes.is_empty()).then(|| (String::new(), encoding_rs::UTF_8.decode(&bytes).0.into_owned())))
@@ -98,22 +110,19 @@ fn prompt() -> Result<Option<Line>> {
 fn run_lines(
     debugger: &mut Debugger,
     host: &mut Plain,
-    lines: impl Iterator<Item = Result<Line>>,
+    mut next: impl FnMut(&mut Plain) -> Option<Result<Line>>,
 ) -> Result<u8> {
     let mut code = 0;
-    for line in lines {
+    while let Some(line) = next(host) {
         let (origin, command) = line?;
         let flow = debugger.execute(&command, host).unwrap_or_else(|error| {
             tracing::error!("{origin}{error}");
             code = COMMAND_FAILED;
             Flow::Continue
         });
-        if let Some(code) = host.ending()? {
-            return Ok(code);
-        }
-        if flow == Flow::Quit {
+        if flow == Flow::Quit || host.is_interrupted() {
             break;
         }
     }
-    Ok(code)
+    Ok(host.ending()?.unwrap_or(code))
 }

@@ -21,6 +21,9 @@ pub struct DebugOptions {
     /// Look for source files in and below this folder too; may be repeated
     #[arg(long, value_name = "DIR")]
     pub source: Vec<PathBuf>,
+    /// Let GDB connect to this port on 127.0.0.1, after any -e and -x commands; 0 picks a free one
+    #[arg(long, value_name = "PORT")]
+    pub gdb: Option<u16>,
     /// Start from a save state; times still count from power-on
     #[arg(long, value_name = "FILE")]
     pub load_state: Option<PathBuf>,

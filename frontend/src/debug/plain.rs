@@ -1,7 +1,7 @@
 //! The debugger's host when there is only standard output.
 
 use std::fs::OpenOptions;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::Context;
@@ -28,6 +28,13 @@ impl Plain {
     /// The exit code, once a signal has come; or the error, once output has failed.
     pub fn ending(&mut self) -> anyhow::Result<Option<u8>> {
         self.failure.take().map_or(Ok(self.signals.exit_code()), Err).context("cannot write the output")
+    }
+
+    /// Asks for a command, if a person is typing them.
+    pub fn prompt(&mut self) {
+        if io::stdin().is_terminal() {
+            self.check(io::stdout().write_all(b"(ibidem) ").and_then(|()| io::stdout().flush()));
+        }
     }
 
     fn check(&mut self, result: io::Result<()>) {

@@ -10,11 +10,8 @@ use self::parse::TypeName;
 pub use self::parse::{Expr, hex};
 pub use self::register::Register;
 use super::{Error, Result};
-use crate::code::label;
+use crate::code::{far_from, label};
 use crate::symbols::{Inspector, Kind, Location, Place, Shape, Symbol, Symbols, TypeId, Value};
-
-/// The last linear address that a segment and an offset can reach.
-const LAST_ADDRESS: i64 = 0x10_FFEF;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Integer {
@@ -261,9 +258,8 @@ impl Scope<'_> {
             (offset @ ..=0xFFFF, Some(segment)) => {
                 Ok(FarPtr::new(self.registers.segment(segment), offset as u16))
             }
-            (linear @ 0..=0xF_FFFF, _) => Ok(FarPtr::new((linear >> 4) as u16 & 0xF000, linear as u16)),
-            (linear @ 0..=LAST_ADDRESS, _) => Ok(FarPtr::new(0xFFFF, (linear - 0xF_FFF0) as u16)),
-            (number, _) => Err(Error::new(format!("{number} is not an address; write SEG:OFF in hex"))),
+            (number, _) => (number.try_into().ok().and_then(|linear| far_from(linear, 0)))
+                .ok_or_else(|| Error::new(format!("{number} is not an address; write SEG:OFF in hex"))),
         }
     }
 

@@ -5,17 +5,6 @@ use emu_core::{Flags, Reg, Registers, Seg};
 pub const WORDS: [&str; 8] = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"];
 const BYTES: [&str; 8] = ["al", "cl", "dl", "bl", "ah", "ch", "dh", "bh"];
 pub const SEGMENTS: [&str; 6] = ["es", "cs", "ss", "ds", "fs", "gs"];
-pub const FLAGS: [(&str, u32); 9] = [
-    ("of", Flags::OF),
-    ("df", Flags::DF),
-    ("if", Flags::IF),
-    ("tf", Flags::TF),
-    ("sf", Flags::SF),
-    ("zf", Flags::ZF),
-    ("af", Flags::AF),
-    ("pf", Flags::PF),
-    ("cf", Flags::CF),
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Register {
@@ -30,6 +19,18 @@ pub enum Register {
 }
 
 impl Register {
+    pub const FLAGS: [(&str, u32); 9] = [
+        ("of", Flags::OF),
+        ("df", Flags::DF),
+        ("if", Flags::IF),
+        ("tf", Flags::TF),
+        ("sf", Flags::SF),
+        ("zf", Flags::ZF),
+        ("af", Flags::AF),
+        ("pf", Flags::PF),
+        ("cf", Flags::CF),
+    ];
+
     pub fn named(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase();
         let among = |names: &[&str], name: &str| names.iter().position(|&known| known == name);
@@ -38,7 +39,7 @@ impl Register {
             .or(wide.map(|index| Self::Dword(Reg::ALL[index])))
             .or(among(&BYTES, &name).map(|index| Self::Byte(Reg::ALL[index % 4], index as u8 / 4 * 8)))
             .or(among(&SEGMENTS, &name).map(|index| Self::Segment(Seg::ALL[index])))
-            .or(FLAGS.iter().find(|&&(known, _)| known == name).map(|&(_, mask)| Self::Flag(mask)))
+            .or(Self::FLAGS.iter().find(|&&(known, _)| known == name).map(|&(_, mask)| Self::Flag(mask)))
             .or(matches!(&*name, "ip" | "eip" | "pc").then_some(Self::Ip))
             .or(matches!(&*name, "flags" | "eflags").then_some(Self::Flags))
     }
@@ -80,7 +81,7 @@ impl Register {
             Self::Dword(reg) => r.set_dword(reg, value),
             Self::Segment(seg) => r.set_segment(seg, value as u16),
             Self::Ip => r.ip = value as u16,
-            Self::Flags => FLAGS.iter().for_each(|&(_, mask)| r.flags.set(mask, value & mask != 0)),
+            Self::Flags => Self::FLAGS.iter().for_each(|&(_, mask)| r.flags.set(mask, value & mask != 0)),
             Self::Flag(mask) => r.flags.set(mask, value & 1 != 0),
         }
     }
