@@ -131,11 +131,12 @@ fn gdb_attaches_breaks_steps_both_ways_and_reads_memory() {
         printf "moved %d\n", $pc != $main
         reverse-stepi 5
         printf "back %d, linear %d\n", $pc == $main, (int)$pc == $cs * 16 + $ip
-        x/2xb $cs * 16 + $ip - $ip
+        x/s &levels_name
         delete
         watch *(short *)&score if *(short *)&score == 40
         continue
         x/i $pc
+        condition 2
         reverse-continue
         monitor backtrace
         delete
@@ -159,6 +160,7 @@ fn gdb_attaches_breaks_steps_both_ways_and_reads_memory() {
             "Breakpoint 1, ",
             "moved 1\n",
             "back 1, linear 1\n",
+            "\"LEVELS.DAT\"",
             "New value = 40",
             "<_award+",
             "<_drink+",
@@ -184,7 +186,7 @@ fn a_remote_run_can_be_interrupted_and_a_lost_connection_made_again() {
     };
     assert_eq!(exchange(b"G", "").read(&mut [0]).unwrap(), 0, "only packets are heard");
     exchange(b"$c#63\x03", "+$S02#");
-    exchange(b"$m200000,1#bc", "+$E");
+    exchange(b"$m200000,1#ec", "+$E");
     server.signal("TERM");
     assert_eq!(server.0.wait().unwrap().code(), Some(143));
 }

@@ -118,8 +118,9 @@ fn main() -> Result<()> {
     let (points, history) = (debugger.points(), debugger.history());
     let stops: u64 = points.values().map(|point| point.hits).sum();
     println!(
-        "with {} breakpoints ({stops} stops): {broken:.0} ms, {:.2} times the plain run",
+        "with {} breakpoints ({stops} stops): {broken:.0} ms, {:.2} times that and {:.2} times the plain run",
         points.len(),
+        broken / bare,
         broken / plain
     );
     println!(

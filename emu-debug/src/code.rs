@@ -49,6 +49,34 @@ pub fn locate(symbols: Option<&Symbols>, at: FarPtr) -> String {
     label(symbols, at) + &line.map_or(String::new(), |line| format!(" at {}:{}", line.file, line.number))
 }
 
+fn decode(bytes: &[u8], ip: u16) -> Instruction {
+    let options = DecoderOptions::NO_INVALID_CHECK | DecoderOptions::NO_PAUSE | DecoderOptions::OLD_FPU;
+    Decoder::with_ip(16, bytes, ip.into(), options).decode()
+}
+
+/// Borland and Microsoft compile floating point to INT 34h-3Eh, with the operand after the INT.
+fn emulated_escape(mut bytes: [u8; LONGEST]) -> Option<Instruction> {
+    const ESCAPE: u8 = 0xD8;
+    const FWAIT: u8 = 0x9B;
+    const SEGMENT_PREFIXES: [u8; 4] = [0x3E, 0x36, 0x2E, 0x26];
+    let [0xCD, vector, next, ..] = bytes else { return None };
+    match vector {
+        0x34..=0x3B => bytes[1] = ESCAPE + (vector - 0x34),
+        0x3C => bytes[1..3].copy_from_slice(&[SEGMENT_PREFIXES[usize::from(next >> 6)], ESCAPE | next & 7]),
+        0x3D => bytes[1] = FWAIT,
+        // A whole function, such as a sine, by number.
+        0x3E => {
+            let mut instruction = decode(&bytes, 0);
+            instruction.set_len(4);
+            return Some(instruction);
+        }
+        _ => return None,
+    }
+    let mut instruction = Some(decode(&bytes[1..], 0)).filter(|it| !it.is_invalid())?;
+    instruction.set_len(instruction.len() + 1);
+    Some(instruction)
+}
+
 /// One instruction.
 #[derive(Clone, Debug)]
 pub struct Code {
@@ -73,8 +101,7 @@ impl Code {
     }
 
     fn decode(at: FarPtr, window: [u8; LONGEST], in_rom: bool) -> Self {
-        let options = DecoderOptions::NO_INVALID_CHECK | DecoderOptions::NO_PAUSE | DecoderOptions::OLD_FPU;
-        let instruction = Decoder::with_ip(16, &window, at.offset.into(), options).decode();
+        let instruction = emulated_escape(window).unwrap_or_else(|| decode(&window, at.offset));
         let id = u16::from_le_bytes([window[2], window[3]]);
         let service = (in_rom && window.starts_with(&service_trap(id))).then_some(id);
         Self { at, instruction, window, service }

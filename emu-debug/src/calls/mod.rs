@@ -4,8 +4,9 @@ mod recover;
 
 use emu_core::{Event, FarPtr, Memory, Moment, Reg, Registers, Source, Time};
 use emu_machine::Machine;
+use iced_x86::FlowControl;
 
-use crate::code::{Peek, locate};
+use crate::code::{Code, Peek, locate};
 use crate::symbols::Symbols;
 
 /// No stack holds more return addresses than this.
@@ -15,6 +16,10 @@ const MOST_PARKED: usize = 32;
 const PARKED_FRAMES: usize = 256;
 /// SP this far above a stack's oldest frame is on another stack.
 const HEADROOM: u32 = 0x100;
+/// The most bytes in an INT that stands for a floating-point instruction, with its operand.
+const LONGEST_ESCAPE: u16 = 6;
+/// How far after a call its caller is recognised.
+const SEQUEL: u32 = 0x60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entry {
@@ -54,6 +59,28 @@ impl Frame {
         inner.set_cs_ip(self.from);
         inner.set_far(emu_core::Seg::Ss, Reg::Sp, self.slot);
         inner
+    }
+
+    /// Whether the code at `at` follows the call directly, so that the routine is over even if its slot is not.
+    /// Turbo C's start-up jumps back from a routine that leaves `argv` on the stack.
+    fn is_jumped_out_of(&self, at: FarPtr, ram: &[u8]) -> bool {
+        let distance = |to: FarPtr| to.linear().wrapping_sub(self.returns_to.linear());
+        let is_ahead = self.target.linear() > at.linear() || self.target.segment != at.segment;
+        let goes_on = |code: &Code| {
+            matches!(
+                code.instruction.flow_control(),
+                FlowControl::Next | FlowControl::Call | FlowControl::IndirectCall | FlowControl::Interrupt
+            )
+        };
+        let read = |at| Code::in_ram(ram, at, false);
+        self.entry == Entry::Call
+            && distance(at) < SEQUEL
+            && is_ahead
+            && std::iter::successors(Some(read(self.returns_to)), |code| {
+                goes_on(code).then(|| read(code.next()))
+            })
+            .take_while(|code| distance(code.at) < SEQUEL)
+            .any(|code| code.at == at)
     }
 
     fn is_on(&self, top: FarPtr) -> bool {
@@ -105,13 +132,13 @@ impl CallStack {
 
     /// The frames that are live in `machine`, innermost first.
     pub fn frames(&self, machine: &Machine) -> Vec<Frame> {
-        self.frames_by(machine.cpu().registers.ss_sp(), |at| Peek(machine).read_u16(at))
+        self.frames_by(&machine.cpu().registers, machine.ram().bytes(), |at| Peek(machine).read_u16(at))
     }
 
     /// The same, for an observer.
     pub fn frames_at(&self, moment: &Moment<'_>) -> Vec<Frame> {
         let byte = |at: FarPtr| moment.ram.get(at.linear() as usize).copied().unwrap_or(0);
-        self.frames_by(moment.registers.ss_sp(), |at| u16::from_le_bytes([byte(at), byte(at.plus(1))]))
+        self.frames_by(moment.registers, moment.ram, |at| u16::from_le_bytes([byte(at), byte(at.plus(1))]))
     }
 
     /// When the innermost frame, as of the last event, was entered.
@@ -120,8 +147,8 @@ impl CallStack {
     }
 
     /// Whether the instruction that is about to run was begun before, and only goes on repeating.
-    pub(crate) fn is_resuming(&self, moment: &Moment<'_>) -> bool {
-        moment.repeating || self.repetition == Some(progress(moment.registers))
+    pub(crate) fn is_resuming(&self, r: &Registers, repeating: bool) -> bool {
+        repeating || self.repetition == Some(progress(r))
     }
 
     /// The bytes that a clone takes.
@@ -129,13 +156,28 @@ impl CallStack {
         (self.frames.len() + self.parked.iter().map(Vec::len).sum::<usize>()) * size_of::<Frame>()
     }
 
-    fn frames_by(&self, top: FarPtr, word: impl Fn(FarPtr) -> u16) -> Vec<Frame> {
+    fn frames_by(&self, r: &Registers, ram: &[u8], word: impl Fn(FarPtr) -> u16) -> Vec<Frame> {
+        let (top, mut inner) = (r.ss_sp(), r.cs_ip());
         // A routine that popped its return address and jumped to it is known by the slot's new contents.
         // Borland's helpers move the address down a word, to make a near call far.
         let is_intact = |frame: &&Frame| {
             [0, 2u16.wrapping_neg()].iter().any(|&by| word(frame.slot.plus(by)) == frame.returns_to.offset)
+ // A floating-point emulator moves it over the operand, or back to the instruction that it has patched.
+ || frame.entry != Entry::Call && word(frame.slot.plus(2)) == frame.returns_to.segment
+ && word(frame.slot).wrapping_sub(frame.from.offset) <= LONGEST_ESCAPE
         };
-        self.frames[..self.live(top, height(top))].iter().rev().filter(is_intact).copied().collect()
+        let is_running = |frame: &&Frame| {
+            let is_running = !frame.is_jumped_out_of(inner, ram);
+            inner = if is_running { frame.from } else { inner };
+            is_running
+        };
+        self.frames[..self.live(top, height(top))]
+            .iter()
+            .rev()
+            .filter(is_intact)
+            .filter(is_running)
+            .copied()
+            .collect()
     }
 
     /// How many frames are left when the stack at `top` holds nothing below `floor`.

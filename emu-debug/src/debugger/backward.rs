@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use emu_core::Time;
-use emu_machine::Machine;
 
 use super::points::Landing;
 use super::position::{INSTANT, Position, Watch, is_final};
@@ -49,7 +48,7 @@ impl Debugger {
     pub(super) fn step_back(
         &mut self,
         count: u64,
-        wanted: impl Fn(&Machine) -> bool,
+        wanted: impl Fn(&Position) -> bool,
         interrupt: Interrupt<'_>,
     ) -> Result<Reason> {
         let (origin, start) = (self.now(), self.history.start());
@@ -65,7 +64,7 @@ impl Debugger {
                 window = WINDOW;
             }
             let begin = position.now();
-            let times = self.steps(position, end, left, |machine| machine.now() < origin && wanted(machine));
+            let times = self.steps(position, end, left, |at| at.now() < origin && wanted(at));
             if let Some(&time) = times.front().filter(|_| times.len() == left) {
                 self.here = self.position_at(time)?;
                 break;
@@ -116,7 +115,7 @@ impl Debugger {
         mut position: Position,
         end: Time,
         most: usize,
-        wanted: impl Fn(&Machine) -> bool,
+        wanted: impl Fn(&Position) -> bool,
     ) -> VecDeque<Time> {
         let (mut times, mut watch) = (VecDeque::new(), Watch::default());
         while position.now() < end {
@@ -126,7 +125,7 @@ impl Debugger {
                 break;
             }
             let is_whole_step = position.now() >= next || !position.machine.cpu().is_halted();
-            if is_whole_step && wanted(&position.machine) {
+            if is_whole_step && wanted(&position) {
                 if times.len() == most {
                     times.pop_front();
                 }
@@ -151,13 +150,16 @@ impl Debugger {
         let (mut ahead, mut watch) = (self.here.clone(), self.points.watch());
         watch.interest.instructions.clear();
         ahead.run(self.replay(), &mut watch, origin);
-        let mut catches = self.points.catches(&watch.hits, &ahead.machine, &self.symbols).into_iter();
+        let mut catches = self.points.catches(&watch.hits, &ahead, &self.symbols).into_iter();
         Ok(catches.find(|catch| catch.landing == Landing::Past).map_or(reason, Reason::Caught))
     }
 
     fn step_back_over(&mut self, interrupt: Interrupt<'_>) -> Result<Reason> {
         let frames = self.frames();
-        let is_settled = |machine: &Machine| !machine.cpu().is_repeating() && !machine.cpu().is_halted();
+        let is_settled = |at: &Position| {
+            let cpu = at.machine.cpu();
+            !at.calls.is_resuming(&cpu.registers, cpu.is_repeating()) && !cpu.is_halted()
+        };
         loop {
             let mut reason = self.step_back(1, is_settled, interrupt)?;
             let entered = self.here.frames_beyond(&frames).first().copied();
@@ -181,7 +183,7 @@ impl Debugger {
             watch
         };
         let found = |position: &Position, watch: &Watch| {
-            let catches = self.points.catches(&watch.hits, &position.machine, &self.symbols);
+            let catches = self.points.catches(&watch.hits, position, &self.symbols);
             let catch = catches
                 .into_iter()
                 .find(|catch| catch.landing != Landing::Handler || position.now() < origin);

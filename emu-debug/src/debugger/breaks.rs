@@ -12,6 +12,7 @@ type Written = (String, Expr);
 fn split_condition(text: &str) -> Result<(&str, Option<Written>)> {
     let is_keyword = |&(at, _): &(usize, &str)| {
         text[..at].ends_with(char::is_whitespace)
+            && text[..at].matches('"').count().is_multiple_of(2)
             && text[at + 2..].chars().next().is_none_or(|c| c.is_whitespace() || c == '(')
     };
     let lower = text.to_ascii_lowercase();
@@ -44,7 +45,8 @@ fn install(call: &mut Call<'_>, point: Point) -> Result<()> {
         places.iter().take(1).for_each(|&at| registers.set_cs_ip(at));
     }
     let extras: Vec<_> = point.trigger.extras().iter().map(|&name| (name, 0)).collect();
-    for (_, expr) in point.condition.iter().chain(point.log.iter().flatten()) {
+    let logged = point.log.iter().flatten().filter_map(|(_, expr)| expr.as_ref());
+    for expr in point.condition.iter().map(|(_, expr)| expr).chain(logged) {
         debugger.with_registers(&registers, |scope| Scope { extras: &extras, ..scope }.check(expr))?;
     }
     let (kind, text) = (point.kind(), point.to_string());
@@ -66,19 +68,23 @@ pub fn watch(call: &mut Call<'_>, trigger: fn(Range<u32>) -> Trigger) -> Result<
     let (text, condition) = split_condition(call.text)?;
     let region = call.debugger.region(text)?;
     let point = Point::new(trigger(region.physical), &call.debugger.symbols);
-    install(call, Point { condition, place: region.name, term: region.term, ..point })
+    install(call, Point { condition, place: region.name, term: region.term, frame: region.frame, ..point })
 }
 
 pub fn log(call: &mut Call<'_>) -> Result<()> {
     let (text, condition) = split_condition(call.text)?;
     let (trigger, mut rest) = hardware(text).unwrap_or_else(|| {
         let (place, rest) = split_word(text);
-        Ok((Trigger::Code(call.debugger.code_places(place)?), rest))
+        Ok((Trigger::Code(call.debugger.code_places(place.trim_end_matches(','))?), rest))
     })?;
     let mut shown = Vec::new();
     while !rest.is_empty() {
-        let (expr, after) = Expr::parse_start(rest)?;
-        shown.push((rest[..rest.len() - after.len()].trim().to_owned(), expr));
+        let (text, expr, after) = match rest.strip_prefix('"').and_then(|rest| rest.split_once('"')) {
+            Some((text, after)) => (text, None, after.trim_start()),
+            None => Expr::parse_start(rest)
+                .map(|(expr, after)| (rest[..rest.len() - after.len()].trim(), Some(expr), after))?,
+        };
+        shown.push((text.to_owned(), expr));
         rest = after.trim_start_matches(',').trim_start();
     }
     install(call, Point { condition, log: Some(shown), ..Point::new(trigger, &call.debugger.symbols) })

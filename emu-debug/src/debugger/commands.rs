@@ -27,9 +27,13 @@ impl Command {
         format!("{} {}", self.names[0], self.arguments).trim_end().replace(" [/", "[/")
     }
 
+    /// As in GDB, a name may be cut short while it fits no other.
     fn named(name: &str) -> Result<&'static Self> {
         let is_named = |command: &&Self| command.names.iter().any(|known| known.eq_ignore_ascii_case(name));
-        COMMANDS.iter().find(is_named).ok_or_else(|| {
+        let typed = name.to_ascii_lowercase();
+        let mut begun = COMMANDS.iter().filter(|command| command.names[0].starts_with(&typed));
+        let only = begun.next().filter(|_| begun.next().is_none());
+        COMMANDS.iter().find(is_named).or(only).ok_or_else(|| {
             match &nearest(name, COMMANDS.iter().map(|command| command.names[0]))[..] {
                 [] => Error::new(format!("there is no command {name}; help lists them")),
                 nearest => Error::unknown("command", name, nearest),
@@ -79,7 +83,8 @@ impl Call<'_> {
     fn help(&mut self) -> Result<()> {
         if self.text.is_empty() {
             let lines = COMMANDS.iter().map(|command| format!("{:<36} {}", command.usage(), command.help));
-            return self.print(lines.chain(NOTES.map(String::from)));
+            let subjects = format!("A SUBJECT is one of: {}.", info::SUBJECTS.join(", "));
+            return self.print(lines.chain(NOTES.map(String::from)).chain([subjects]));
         }
         let command = Command::named(self.text)?;
         let short = (command.names.len() > 1).then(|| format!("Also: {}", command.names[1..].join(", ")));
@@ -110,6 +115,7 @@ pub const COMMANDS: &[Command] = &[
     command(&["next", "n"], "[N]", "Run N source lines, over calls", |call| call.repeat(Debugger::go, Motion::OverLine)),
     command(&["finish", "fin"], "", "Run until the selected frame returns", moves::finish),
     command(&["continue", "c", "cont", "run"], "[N]", "Run to the Nth stop", |call| call.repeat(Debugger::go, Motion::Continue)),
+    command(&["advance", "until", "u"], "PLACE", "Run to a place, or to any stop before it", moves::advance),
     command(&["run-for"], "TIME", "Run for a time such as 1.5s or 200ms", |call| call.travel(Debugger::go, Motion::For(call.time()?), 1)),
     command(&["frame-step"], "[N]", "Run until the monitor has drawn N more frames", moves::frame_step),
     command(&["reverse-stepi", "rsi"], "[N]", "Go back N instructions", moves::reverse_stepi),
@@ -124,22 +130,23 @@ pub const COMMANDS: &[Command] = &[
     command(&["watch"], "PLACE [BYTES] [if EXPR]", "Stop at a write; EXPR may use $old and $value", |call| breaks::watch(call, super::Trigger::Write)),
     command(&["rwatch"], "PLACE [BYTES] [if EXPR]", "Stop at a read", |call| breaks::watch(call, super::Trigger::Read)),
     command(&["awatch"], "PLACE [BYTES] [if EXPR]", "Stop at a read or a write", |call| breaks::watch(call, super::Trigger::Access)),
-    command(&["log"], "POINT [EXPR, ...] [if EXPR]", "Print there, and go on", breaks::log),
+    command(&["log"], "POINT [EXPR, ...] [if EXPR]", "Print there, and go on; text in double quotes is printed as it is", breaks::log),
     command(&["delete", "d"], "[N ...]", "Remove points by number, or all of them", breaks::delete),
     command(&["disable"], "[N ...]", "Turn points off", |call| breaks::enable(call, false)),
     command(&["enable"], "[N ...]", "Turn points on", |call| breaks::enable(call, true)),
     command(&["registers", "regs", "r"], "", "Show the registers", |call| call.print(call.debugger.registers())),
     command(&["x"], "[/NFU] PLACE", "Show N units (b, h, w) of memory as x, d, u, t, c, s or i", examine::examine),
     command(&["print", "p"], "[/F] EXPR", "Show a value by its type, or as x, d, u, t or c", examine::print),
+    command(&["ptype", "whatis"], "EXPR", "Show a type, with its members and their offsets", examine::ptype),
     command(&["set"], "EXPR = EXPR", "Change a register, variable or memory", examine::set),
     command(&["patience"], "TIME", "Set how long a scripted run goes on with no stop", moves::patience),
     command(&["disassemble", "disas"], "[PLACE [N]]", "Show N instructions, or a whole function", examine::disassemble),
-    command(&["backtrace", "bt", "where"], "[N]", "Show the calls and interrupts that led here", examine::backtrace),
+    command(&["backtrace", "bt", "where"], "[full] [N]", "Show the calls and interrupts that led here", examine::backtrace),
     command(&["frame", "f"], "[N]", "Select the frame whose variables are shown", |call| examine::frame(call, 0)),
     command(&["up"], "[N]", "Select a caller's frame", |call| examine::frame(call, 1)),
     command(&["down"], "[N]", "Select an inner frame", |call| examine::frame(call, -1)),
-    command(&["list", "l"], "[PLACE]", "Show source lines", examine::list),
-    command(&["info", "i"], "SUBJECT", "Show vga, pit, dos, fpu, symbols [TEXT], breakpoints, locals, args or history", info::info),
+    command(&["list", "l"], "[PLACE[,LAST]]", "Show source lines", examine::list),
+    command(&["info", "i"], "SUBJECT", "Show vga, pit, dos, symbols [TEXT], breakpoints, locals and more", info::info),
     command(&["who-drew"], "X Y", "Find the last write to a pixel, or in text to a cell", writers::who_drew),
     command(&["who-wrote"], "PLACE [BYTES]", "Find the last write to memory", writers::who_wrote),
     command(&["profile"], "[TIME]", "Show where the time so far, or the last TIME, went", measure::profile),

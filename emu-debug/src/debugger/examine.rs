@@ -3,13 +3,12 @@
 use emu_core::{FarPtr, Memory};
 
 use super::commands::{Call, split_word, unquote};
-use super::expression::{Expr, Integer, Term};
-use super::{Error, Result};
-use crate::code::{Peek, label};
+use super::expression::{Expr, Integer, Scope, Term};
+use super::{Debugger, Error, Result};
+use crate::code::{Code, Peek, label};
 
 const MOST_UNITS: u64 = 0x1_0000;
 const INSTRUCTIONS: u64 = 10;
-const LONGEST_FUNCTION: usize = 2000;
 const LONGEST_STRING: u16 = 200;
 const LISTED: u32 = 10;
 
@@ -111,23 +110,39 @@ pub fn examine(call: &mut Call<'_>) -> Result<()> {
 pub fn print(call: &mut Call<'_>) -> Result<()> {
     let (style, text) = Style::parse(call.text)?;
     let expr = Expr::parse(text)?;
-    let value = call.debugger.with_scope(|scope| {
-        let term = scope.evaluate(&expr)?;
-        let Some(format) = style.format else { return Ok(scope.format(term)) };
-        let number = scope.number(term)?;
-        let size = match term {
-            Term::Register(register) => Some(register.bits().div_ceil(8)),
-            _ => scope.storage(term).map(|(_, size)| size.min(8)),
-        };
-        let size = size.unwrap_or(if (-0x8000..=0xFFFF).contains(&number) { 2 } else { 4 });
-        match format {
-            's' | 'i' => Err(Error::new(format!("use x/{format} for that"))),
-            'x' => Ok(format!("{:#X}", Integer::unsigned(size).wrap(number))),
-            'd' if matches!(term, Term::Number(_)) => Ok(number.to_string()),
-            _ => Ok(formatted(number, size, format)),
-        }
+    let lines = call.debugger.with_scope(|scope| {
+        let line = |name: &str, term| Ok(format!("{name} = {}", styled(scope, term, style.format)?));
+        let hidden = scope.hidden_variable(&expr).map(|it| line(&it.name, scope.variable(it)?));
+        [line(text, scope.evaluate(&expr)?)].into_iter().chain(hidden).collect::<Result<Vec<_>>>()
     })?;
-    call.print([format!("{text} = {value}")])
+    call.print(lines)
+}
+
+fn styled(scope: Scope<'_>, term: Term, format: Option<char>) -> Result<String> {
+    let Some(format) = format.filter(|&format| format != 's') else { return Ok(scope.format(term)) };
+    let write = |number: i64, size: u32| match format {
+        'x' => format!("{:#X}", Integer::unsigned(size).wrap(number)),
+        _ => formatted(number, size.clamp(1, 8), format),
+    };
+    match (term, scope.number(term)) {
+        _ if format == 'i' => Err(Error::new("use x/i for that")),
+        (Term::Variable(value, _), Err(_)) => Ok(scope.inspector().format_numbers(value, &write)),
+        (Term::Number(number), _) if format == 'd' => Ok(number.to_string()),
+        (Term::Register(register), number) => Ok(write(number?, register.bits().div_ceil(8))),
+        (_, number) => {
+            let number = number?;
+            let least = if (-0x8000..=0xFFFF).contains(&number) { 2 } else { 4 };
+            Ok(write(number, scope.storage(term).map_or(least, |(_, size)| size)))
+        }
+    }
+}
+
+pub fn ptype(call: &mut Call<'_>) -> Result<()> {
+    let (expr, symbols) = (Expr::parse(call.text)?, call.debugger.symbols());
+    let ty = call.debugger.with_scope(|scope| scope.type_of(&expr))?;
+    let ty = ty.ok_or_else(|| Error::new(format!("the symbols give no type for {}", call.text)))?;
+    let lines = symbols.layout(ty);
+    call.print(lines)
 }
 
 pub fn set(call: &mut Call<'_>) -> Result<()> {
@@ -158,22 +173,39 @@ pub fn disassemble(call: &mut Call<'_>) -> Result<()> {
     let debugger = &*call.debugger;
     let (at, count) = match call.text {
         "" => (debugger.frame_registers(debugger.selected).cs_ip(), Some(INSTRUCTIONS)),
+        // GDB's range of bytes.
+        text if let Some((start, end)) = text.split_once(',').filter(|_| !text.ends_with(')')) => {
+            let (start, end) = (debugger.place(start.trim())?, end.trim());
+            let length = match end.strip_prefix('+') {
+                Some(length) => call.count(length, 0)?,
+                None => debugger.place(end)?.linear().saturating_sub(start.linear()).into(),
+            };
+            (start, Some(count_within(debugger, start, length)))
+        }
         text => place_and_count(call, text, &Style::default())?,
     };
     let function = debugger.symbols.function_at(at).filter(|function| function.start.linear() == at.linear());
-    let whole = function.map(|function| {
-        let inside = debugger.instructions(at).take(LONGEST_FUNCTION);
-        inside.take_while(|code| code.at.linear().wrapping_sub(at.linear()) < function.length).count()
-    });
-    call.print(
-        debugger
-            .disassembly(at, count.map(|count| count as usize).or(whole).unwrap_or(INSTRUCTIONS as usize)),
-    )
+    let whole = || function.map(|function| count_within(debugger, at, function.length.into()));
+    call.print(debugger.disassembly(at, count.or_else(whole).unwrap_or(INSTRUCTIONS) as usize))
+}
+
+/// How many instructions begin in so many bytes.
+fn count_within(debugger: &Debugger, at: FarPtr, bytes: u64) -> u64 {
+    let is_inside = |code: &Code| u64::from(code.at.linear().wrapping_sub(at.linear())) < bytes;
+    debugger.instructions(at).take(MOST_UNITS as usize).take_while(is_inside).count() as u64
 }
 
 pub fn backtrace(call: &mut Call<'_>) -> Result<()> {
-    let most = call.count(call.text, u32::MAX.into())? as usize;
-    call.print(call.debugger.backtrace().into_iter().take(most))
+    let (is_full, count) = match split_word(call.text) {
+        ("full", count) => (true, count),
+        _ => (false, call.text),
+    };
+    let frames = call.debugger.backtrace().into_iter().take(call.count(count, u32::MAX.into())? as usize);
+    for (number, line) in frames.enumerate() {
+        let locals = if is_full { call.debugger.variables(number, false) } else { Vec::new() };
+        call.print([line].into_iter().chain(locals.iter().map(|local| format!("      {local}"))))?;
+    }
+    Ok(())
 }
 
 /// `frame` with a direction of 0, else `up` or `down`.
@@ -193,14 +225,20 @@ pub fn frame(call: &mut Call<'_>, direction: i64) -> Result<()> {
 
 pub fn list(call: &mut Call<'_>) -> Result<()> {
     let debugger = &*call.debugger;
-    let around = |(file, number): (&str, u32)| (file.to_owned(), number.saturating_sub(LISTED / 2).max(1));
+    let before = if call.text.contains(',') { 0 } else { LISTED / 2 };
+    let around = |(file, number): (&str, u32)| (file.to_owned(), number.saturating_sub(before).max(1));
     let at_address = |at: FarPtr| {
         let line = debugger.symbols.line_at(at).map(|line| around((line.file, line.number)));
         line.ok_or_else(|| {
             Error::new(format!("no source line is known for {}", label(Some(&debugger.symbols), at)))
         })
     };
-    let (file, first) = match (call.text, &debugger.listed, debugger.source_place(call.text)) {
+    let (text, last) =
+        match call.text.rsplit_once(',').map(|(text, last)| (text.trim(), last.trim().parse::<u32>())) {
+            Some((text, Ok(last))) => (text, Some(last)),
+            _ => (call.text, None),
+        };
+    let (file, first) = match (text, &debugger.listed, debugger.source_place(text)) {
         ("", Some(listed), _) => listed.clone(),
         ("", None, _) => at_address(debugger.frame_registers(debugger.selected).cs_ip())
             .or_else(|error| debugger.place("main").and_then(at_address).or(Err(error)))?,
@@ -210,7 +248,7 @@ pub fn list(call: &mut Call<'_>) -> Result<()> {
     let length = debugger.sources.lines(&file).map(|lines| lines.len()).ok_or_else(|| {
         Error::new(format!("cannot find {file}; put it in or below the program's folder, or use --source"))
     })?;
-    let next = first.saturating_add(LISTED);
+    let next = last.map_or(first.saturating_add(LISTED), |last| last.max(first).saturating_add(1));
     let lines = debugger.source(&file, first..next);
     if lines.is_empty() {
         return Err(Error::new(format!("{file} has only {length} lines")));

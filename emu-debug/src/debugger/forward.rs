@@ -22,7 +22,7 @@ type Step = std::result::Result<(), Result<Reason>>;
 pub struct LineGoal {
     line: (String, u32),
     frames: Vec<Frame>,
-    /// The linear address of every line.
+    /// The linear address of every line that it can end at.
     pub starts: BTreeSet<u32>,
     enters_calls: bool,
 }
@@ -90,13 +90,19 @@ impl Debugger {
 
     /// The goal of a move by lines.
     pub(super) fn line_goal(&self, motion: Motion) -> LineGoal {
-        let line = self.symbols.line_at(self.machine().cpu().registers.cs_ip());
+        let (at, frames) = (self.machine().cpu().registers.cs_ip(), self.frames());
+        let line = self.symbols.line_at(at);
+        let function = |at| self.symbols.function_at(at).map(|function| function.start);
+        // What is stepped over then runs at full speed.
+        let running: BTreeSet<_> = frames.iter().map(|frame| frame.from).chain([at]).map(function).collect();
+        let lines =
+            self.symbols.lines().filter(|it| motion == Motion::Line || running.contains(&function(it.start)));
         // The line that holds only a function's prologue is passed over.
-        let starts = self.symbols.lines().map(|line| self.symbols.after_prologue(line.start));
+        let starts = lines.map(|line| self.symbols.after_prologue(line.start));
         LineGoal {
             starts: starts.map(FarPtr::linear).collect(),
             line: line.map(|line| (line.file.to_owned(), line.number)).unwrap_or_default(),
-            frames: self.frames(),
+            frames,
             enters_calls: motion == Motion::Line,
         }
     }
@@ -236,15 +242,13 @@ impl Trip<'_> {
         here.machine.set_stop_on_key_wait(self.heeds_key_wait && !is_in_grace);
         let stop = here.run(Replay { history, drives }, &mut self.watch, until.min(due));
         let hits = &self.watch.hits;
-        points.log(hits, &here.machine, symbols).iter().for_each(|line| self.host.print(line));
+        points.log(hits, here, symbols).iter().for_each(|line| self.host.print(line));
         let heeds = |landing| match self.heeds {
             Heeds::Nothing => false,
             Heeds::Accesses => matches!(landing, Landing::Past | Landing::Handler),
             Heeds::Everything => true,
         };
-        if let Some(catch) =
-            points.catches(hits, &here.machine, symbols).into_iter().find(|it| heeds(it.landing))
-        {
+        if let Some(catch) = points.catches(hits, here, symbols).into_iter().find(|it| heeds(it.landing)) {
             return Err(Ok(Reason::Caught(catch)));
         }
         match stop {

@@ -1,29 +1,58 @@
 //! The `info` command.
 
+use std::collections::BTreeSet;
+
 use super::commands::{Call, split_word};
-use super::show::variable;
 use super::{Debugger, Error, Result, nearest};
-use crate::code::Peek;
+use crate::code::{Peek, locate};
 use crate::history::MEMORY_CAP;
 use crate::symbols::{Format, Kind, Symbol};
 
-pub const SUBJECTS: [&str; 10] =
-    ["vga", "pit", "dos", "fpu", "symbols", "breakpoints", "registers", "locals", "args", "history"];
+pub const SUBJECTS: [&str; 16] = [
+    "vga",
+    "pit",
+    "dos",
+    "fpu",
+    "symbols",
+    "functions",
+    "variables",
+    "types",
+    "sources",
+    "line",
+    "stack",
+    "breakpoints",
+    "registers",
+    "locals",
+    "args",
+    "history",
+];
 
 pub fn info(call: &mut Call<'_>) -> Result<()> {
     let (debugger, (subject, rest)) = (&*call.debugger, split_word(call.text));
     let machine = debugger.machine();
     let text = |text: String| text.lines().map(String::from).collect();
     let lines: Vec<String> = match &*subject.to_ascii_lowercase() {
-        "symbols" => symbols(debugger, rest),
+        "symbols" => [summary(debugger)]
+            .into_iter()
+            .chain(symbols(debugger, rest, &[Kind::Function, Kind::Variable]))
+            .collect(),
+        "functions" => symbols(debugger, rest, &[Kind::Function]),
+        "variables" => symbols(debugger, rest, &[Kind::Variable]),
+        "types" => types(debugger, rest),
+        "sources" => debugger.symbols().source_files().to_vec(),
+        "line" | "symbol" | "address" => vec![locate(
+            Some(debugger.symbols()),
+            debugger.place(if rest.is_empty() { "$pc" } else { rest })?,
+        )],
+        "stack" | "frame" => debugger.backtrace(),
         "vga" => text(machine.video().describe(machine.now())),
         "pit" => text(machine.pit().describe(machine.now())),
         "dos" => dos(debugger),
         "fpu" | "float" => fpu(debugger),
         "breakpoints" | "break" | "b" | "watchpoints" => points(debugger),
-        "registers" | "r" => debugger.registers(),
-        "locals" => variables(debugger, false),
-        "args" => variables(debugger, true),
+        "registers" | "reg" | "regs" | "r" => debugger.registers(),
+        "locals" => debugger.variables(debugger.selected, false),
+        "args" => debugger.variables(debugger.selected, true),
         "history" => history(debugger),
         _ => {
             let nearest = Some(nearest(subject, SUBJECTS.into_iter())).filter(|nearest| !nearest.is_empty());
@@ -33,13 +62,12 @@ pub fn info(call: &mut Call<'_>) -> Result<()> {
     call.print(if lines.is_empty() { vec!["There are none.".to_owned()] } else { lines })
 }
 
-/// The counts, and each function and global whose name has `part` in it.
-fn symbols(debugger: &Debugger, part: &str) -> Vec<String> {
-    let (symbols, counts, part) = (debugger.symbols(), debugger.symbols().counts(), part.to_lowercase());
+fn summary(debugger: &Debugger) -> String {
+    let counts = debugger.symbols().counts();
     if counts.count == 0 {
-        return vec!["There are no symbols. Link with TLINK /v or /m, or give a map with --symbols.".into()];
+        return "There are no symbols. Link with TLINK /v or /m, or give a map with --symbols.".into();
     }
-    let summary = format!(
+    format!(
         "{} symbols from {}: {} functions, {} globals, {} locals, {} types, {} source lines",
         counts.count,
         if counts.format == Format::Map { "a map" } else { "a Turbo Debugger table" },
@@ -48,17 +76,39 @@ fn symbols(debugger: &Debugger, part: &str) -> Vec<String> {
         counts.locals,
         counts.types,
         counts.lines
-    );
-    let wanted =
-        symbols.all().iter().filter(|it| it.kind != Kind::Label && it.name.to_lowercase().contains(&part));
-    let mut placed: Vec<_> = wanted.filter_map(|symbol| Some((symbol.address()?, symbol))).collect();
+    )
+}
+
+/// The symbols of these kinds that have `part` in their names.
+fn matching<'a>(
+    debugger: &'a Debugger,
+    part: &str,
+    kinds: &'a [Kind],
+) -> impl Iterator<Item = &'a Symbol> + use<'a> {
+    let part = part.to_lowercase();
+    debugger
+        .symbols()
+        .all()
+        .iter()
+        .filter(move |it| kinds.contains(&it.kind) && it.name.to_lowercase().contains(&part))
+}
+
+fn types(debugger: &Debugger, part: &str) -> Vec<String> {
+    let line = |symbol: &Symbol| format!("{}  {}", symbol.name, debugger.symbols().type_name(symbol.ty));
+    matching(debugger, part, &[Kind::Type]).map(line).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+fn symbols(debugger: &Debugger, part: &str, kinds: &[Kind]) -> Vec<String> {
+    let symbols = debugger.symbols();
+    let mut placed: Vec<_> =
+        matching(debugger, part, kinds).filter_map(|symbol| Some((symbol.address()?, symbol))).collect();
     placed.sort_by_key(|(at, _)| at.linear());
     let line = |(at, symbol): (_, &Symbol)| {
         let ty =
             if symbol.ty.is_known() { format!("  {}", symbols.type_name(symbol.ty)) } else { String::new() };
         format!("{at}  {}{}{ty}", symbol.name, symbol.parameters)
     };
-    [summary].into_iter().chain(placed.into_iter().map(line)).collect()
+    placed.into_iter().map(line).collect()
 }
 
 fn dos(debugger: &Debugger) -> Vec<String> {
@@ -105,17 +155,6 @@ fn points(debugger: &Debugger) -> Vec<String> {
         format!("{} {number} on {point} (hits: {}{state})", point.kind(), point.hits)
     };
     debugger.points().iter().map(line).collect()
-}
-
-fn variables(debugger: &Debugger, parameters: bool) -> Vec<String> {
-    debugger.with_scope(|scope| {
-        let at = scope.registers.cs_ip();
-        let all = if parameters { debugger.parameters(at) } else { scope.symbols.locals_at(at) };
-        all.into_iter()
-            .filter(|it| it.is_parameter == parameters)
-            .map(|symbol| variable(scope, symbol))
-            .collect()
-    })
 }
 
 fn history(debugger: &Debugger) -> Vec<String> {

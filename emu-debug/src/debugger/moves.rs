@@ -3,7 +3,7 @@
 use emu_core::Time;
 
 use super::commands::Call;
-use super::{Debugger, Error, Host, MOST_STEPS, Motion, Reason, Result};
+use super::{Debugger, Error, Host, MOST_STEPS, Motion, Reason, Result, Trigger};
 
 type Direction = fn(&mut Debugger, Motion, &mut dyn Host) -> Result<Reason>;
 
@@ -57,6 +57,17 @@ pub fn frame_step(call: &mut Call<'_>) -> Result<()> {
         return Err(Error::new("the display is not drawing frames"));
     }
     call.travel(Debugger::go, Motion::For(span), 1)
+}
+
+pub fn advance(call: &mut Call<'_>) -> Result<()> {
+    let number = call.debugger.add_point(Trigger::Code(call.debugger.code_places(call.text)?));
+    let reason = call.debugger.go(Motion::Continue, call.host);
+    call.debugger.points.withdraw(number);
+    let reason = match reason? {
+        Reason::Caught(catch) if catch.number == number => Reason::Arrived,
+        reason => reason,
+    };
+    call.print(call.debugger.describe_stop(&reason))
 }
 
 pub fn goto(call: &mut Call<'_>) -> Result<()> {

@@ -5,11 +5,11 @@ use std::fmt;
 use std::ops::Range;
 
 use emu_core::{Event, FarPtr, Source, Time};
-use emu_machine::Machine;
 
 use super::Debugger;
 use super::expression::{Expr, Scope, Term};
-use super::position::{Hit, Watch};
+use super::position::{Hit, Position, Watch};
+use crate::calls::Frame;
 use crate::code::{Code, Peek, label, locate};
 use crate::services::Service;
 use crate::symbols::Symbols;
@@ -66,10 +66,12 @@ pub struct Point {
     /// How it reads in a list.
     pub(super) place: String,
     pub(super) condition: Option<(String, Expr)>,
-    /// What it prints in place of stopping.
-    pub(super) log: Option<Vec<(String, Expr)>>,
+    /// What it prints in place of stopping: plain text, and expressions.
+    pub(super) log: Option<Vec<(String, Option<Expr>)>>,
     /// The variable that is watched.
     pub(super) term: Option<Term>,
+    /// The call that it is local to. At other times its bytes are something else.
+    pub(super) frame: Option<Frame>,
     pub(super) is_temporary: bool,
 }
 
@@ -93,6 +95,7 @@ impl Point {
             condition: None,
             log: None,
             term: None,
+            frame: None,
             is_temporary: false,
         }
     }
@@ -108,10 +111,39 @@ impl Point {
         }
     }
 
+    /// The name of the part of the watched memory that `event` touches, and the variable there.
+    fn touched(&self, event: Event, scope: Scope<'_>) -> (String, Option<Term>) {
+        let offset = match (&self.trigger, event) {
+            (
+                Trigger::Write(range) | Trigger::Read(range) | Trigger::Access(range),
+                Event::Read { address, .. } | Event::Write { address, .. },
+            ) => address.saturating_sub(range.start),
+            _ => 0,
+        };
+        let place =
+            if self.place.starts_with('*') { format!("({})", self.place) } else { self.place.clone() };
+        match self.term {
+            Some(Term::Variable(value, _))
+                if let (path, part) = scope.inspector().part_at(value, offset)
+                    && !path.is_empty() =>
+            {
+                (place + &path, Some(Term::Variable(part, None)))
+            }
+            None if offset > 0 => (format!("{place}+{offset:#x}"), None),
+            term => (self.place.clone(), term),
+        }
+    }
+
     /// What happened, if this point is after one of `hits` and its condition holds.
-    fn fire(&self, hits: &[Hit], machine: &Machine, symbols: &Symbols) -> Option<(Hit, String)> {
+    fn fire(&self, hits: &[Hit], position: &Position, symbols: &Symbols) -> Option<(Hit, String)> {
         let hit = *hits.iter().find(|hit| self.trigger.matches(hit)).filter(|_| self.is_enabled)?;
-        let mut registers = hit.registers;
+        let is_live = |own: Frame| {
+            position.frames().iter().any(|it| (it.slot, it.returns_to) == (own.slot, own.returns_to))
+        };
+        if !self.frame.is_none_or(is_live) {
+            return None;
+        }
+        let (machine, mut registers) = (&position.machine, hit.registers);
         match hit.event {
             Event::Interrupt { .. } => registers.set_sp(registers.sp().wrapping_add(INTERRUPT_FRAME)),
             _ => {
@@ -123,7 +155,8 @@ impl Point {
         let peek_before = |linear| byte_before(hits, machine.ram().physical(linear)).unwrap_or(peek(linear));
         let now = Scope { symbols, registers: &registers, peek: &peek, extras: &[] };
         let before = Scope { peek: &peek_before, ..now };
-        let watched = |scope: Scope<'_>| self.term.and_then(|term| scope.number(term).ok());
+        let (place, term) = self.touched(hit.event, now);
+        let watched = |scope: Scope<'_>| term.and_then(|term| scope.number(term).ok());
         let (old, value) = match hit.event {
             Event::Write { old, value, .. } => (old, value),
             Event::Read { value, .. } | Event::PortRead { value, .. } | Event::PortWrite { value, .. } => {
@@ -141,19 +174,13 @@ impl Point {
             Some(Err(error)) => return Some((hit, format!("its condition failed: {error}"))),
             _ => {}
         }
-        let shown = |scope: Scope<'_>, raw: u32| scope.format(self.term.unwrap_or(Term::Number(raw.into())));
+        let shown = |scope: Scope<'_>, raw: u32| scope.format(term.unwrap_or(Term::Number(raw.into())));
         let by = || format!("by {}", label(Some(symbols), hit.registers.cs_ip()));
         let event = match hit.event {
             Event::Write { .. } => {
-                format!(
-                    "{} = {}, was {}, written {}",
-                    self.place,
-                    shown(now, value),
-                    shown(before, old),
-                    by()
-                )
+                format!("{place} = {}, was {}, written {}", shown(now, value), shown(before, old), by())
             }
-            Event::Read { .. } => format!("{} = {}, read {}", self.place, shown(now, value), by()),
+            Event::Read { .. } => format!("{place} = {}, read {}", shown(now, value), by()),
             Event::PortRead { port, value, .. } => format!("{value:02X}h from port {port:X}h"),
             Event::PortWrite { port, value, .. } => format!("{value:02X}h to port {port:X}h"),
             Event::Interrupt { vector, source: Source::Software, .. } => {
@@ -164,6 +191,7 @@ impl Point {
             _ => String::new(),
         };
         let logged = self.log.iter().flatten().map(|(text, expr)| {
+            let Some(expr) = expr else { return text.clone() };
             format!(
                 "{text} = {}",
                 now.evaluate(expr).map_or_else(|error| format!("<{error}>"), |term| now.format(term))
@@ -230,6 +258,12 @@ impl Points {
         self.last_number
     }
 
+    /// Removes the last point that was added, and frees its number.
+    pub fn withdraw(&mut self, number: u32) {
+        self.all.remove(&number);
+        self.last_number = number - 1;
+    }
+
     pub fn watch(&self) -> Watch {
         let mut watch = Watch::default();
         for point in self.all.values().filter(|point| point.is_enabled) {
@@ -251,9 +285,9 @@ impl Points {
     }
 
     /// The points that `hits` make stop, in order.
-    pub fn catches(&self, hits: &[Hit], machine: &Machine, symbols: &Symbols) -> Vec<Catch> {
+    pub fn catches(&self, hits: &[Hit], position: &Position, symbols: &Symbols) -> Vec<Catch> {
         let catch = |(&number, point): (&u32, &Point)| {
-            let (hit, event) = point.fire(hits, machine, symbols)?;
+            let (hit, event) = point.fire(hits, position, symbols)?;
             let landing = match hit.event {
                 Event::Instruction { .. } => Landing::Ahead,
                 Event::Read { .. } | Event::Write { .. } => Landing::Past,
@@ -272,17 +306,17 @@ impl Points {
     }
 
     /// The lines that `hits` make the log points print.
-    pub fn log(&mut self, hits: &[Hit], machine: &Machine, symbols: &Symbols) -> Vec<String> {
-        let stop = hits.first().map(|hit| (machine.now(), hit.is_ahead()));
+    pub fn log(&mut self, hits: &[Hit], position: &Position, symbols: &Symbols) -> Vec<String> {
+        let stop = hits.first().map(|hit| (position.now(), hit.is_ahead()));
         if stop <= self.logged {
             return Vec::new();
         }
         self.logged = stop;
         let line = |point: &mut Point| {
-            let (hit, text) = point.fire(hits, machine, symbols)?;
+            let (hit, text) = point.fire(hits, position, symbols)?;
             point.hits += 1;
             let place = label(Some(symbols), hit.registers.cs_ip());
-            Some(format!("[{}] {place}{}{text}", machine.now(), if text.is_empty() { "" } else { ": " }))
+            Some(format!("[{}] {place}{}{text}", position.now(), if text.is_empty() { "" } else { ": " }))
         };
         self.all.values_mut().filter(|point| point.log.is_some()).filter_map(line).collect()
     }

@@ -129,7 +129,7 @@ impl Observer for Watcher<'_> {
             }
             Event::Instruction { .. } => {
                 std::mem::replace(&mut watch.reported, moment.now) != moment.now
-                    && !self.calls.is_resuming(moment)
+                    && !self.calls.is_resuming(moment.registers, moment.repeating)
             }
             Event::Read { .. } | Event::Write { .. } => true,
             Event::PortRead { port, size, .. } | Event::PortWrite { port, size, .. } => {

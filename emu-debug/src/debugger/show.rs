@@ -54,6 +54,22 @@ impl Debugger {
         })
     }
 
+    /// The parameters of frame `number`, or its other variables, in the order declared.
+    pub(super) fn variables(&self, number: usize, parameters: bool) -> Vec<String> {
+        self.with_registers(&self.frame_registers(number), |scope| {
+            let at = scope.registers.cs_ip();
+            let all = if parameters {
+                self.parameters(at)
+            } else {
+                self.symbols.locals_at(at).into_iter().rev().collect()
+            };
+            all.into_iter()
+                .filter(|it| it.is_parameter == parameters)
+                .map(|symbol| variable(scope, symbol))
+                .collect()
+        })
+    }
+
     /// Those of the function at `at`, once it has a frame to find them by.
     pub(super) fn parameters(&self, at: FarPtr) -> Vec<&Symbol> {
         let body = self.symbols.function_at(at).map(|function| self.symbols.after_prologue(function.start));
@@ -138,7 +154,14 @@ impl Debugger {
         let at = machine.cpu().registers.cs_ip();
         let mut place = locate(symbols, at);
         if in_rom(machine, at) {
-            let caller = self.frames().into_iter().find(|frame| !in_rom(machine, frame.from));
+            let outside: Vec<_> =
+                self.frames().into_iter().filter(|frame| !in_rom(machine, frame.from)).collect();
+            // `int86` makes its call from the stack.
+            let caller = outside
+                .iter()
+                .take(2)
+                .find(|frame| self.symbols.symbol_at(frame.from).is_some())
+                .or(outside.first());
             place += &caller.map_or(String::new(), |frame| {
                 format!(" in ROM, entered from {}", label(symbols, frame.from))
             });
@@ -159,7 +182,7 @@ impl Debugger {
 }
 
 /// `name = value`
-pub fn variable(scope: Scope<'_>, symbol: &Symbol) -> String {
+fn variable(scope: Scope<'_>, symbol: &Symbol) -> String {
     let value = scope.variable(symbol).map_or("<optimised away>".into(), |term| scope.format(term));
     format!("{} = {value}", symbol.name)
 }

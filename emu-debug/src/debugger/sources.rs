@@ -1,15 +1,18 @@
 //! Source files, found by name in or below the program's folder.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use emu_dos::{DosPath, Drives, Entry};
 
+use super::Debugger;
 use crate::symbols::base_name;
 
 /// How many folders are looked through.
 const MOST_FOLDERS: usize = 200;
 const TAB: usize = 8;
+/// How many lines before its first code a function may be named.
+const HEADING: usize = 6;
 
 pub struct Sources {
     roots: Vec<Drives>,
@@ -34,6 +37,27 @@ impl Sources {
             Some(text.trim_end_matches('\x1A').lines().map(printable).collect())
         };
         self.cache.lock().ok()?.entry(path.to_owned()).or_insert_with(read).clone()
+    }
+}
+
+impl Debugger {
+    /// The source files in which most functions are not at the lines that the symbols give.
+    pub fn changed_sources(&self) -> Vec<&str> {
+        let mut balance = BTreeMap::<&str, i32>::new();
+        for function in self.symbols.functions() {
+            let Some(line) = self.symbols.line_at(function.start) else { continue };
+            let Some(text) = self.sources.lines(line.file) else { continue };
+            let name =
+                function.symbol.name.rsplit(':').next().unwrap_or_default().trim_matches('_').to_lowercase();
+            let mut near =
+                text.iter().skip((line.number as usize).saturating_sub(HEADING + 1)).take(HEADING + 2);
+            *balance.entry(line.file).or_default() +=
+                if near.any(|it| it.to_lowercase().contains(&name)) { 1 } else { -1 };
+        }
+        // Assemblers and C++ make functions that have no heading, so one or two prove nothing.
+        let is_changed =
+            |&(file, balance): &(&str, i32)| balance < -2 && !file.to_ascii_lowercase().ends_with(".asm");
+        balance.into_iter().filter(is_changed).map(|(file, _)| file).collect()
     }
 }
 

@@ -6,7 +6,9 @@ use std::ops::ControlFlow;
 use emu_core::{Event, FarPtr, Interest, Memory, Moment, Observer, Source, Time};
 
 use super::commands::{Call, unquote};
+use super::position::Position;
 use super::{Debugger, Error, Host, Result};
+use crate::calls::CallStack;
 use crate::code::{Code, label};
 use crate::services::Service;
 use crate::symbols::Symbols;
@@ -28,6 +30,8 @@ enum Detail {
 struct Open {
     service: Service,
     from: FarPtr,
+    /// The nearest caller that has source lines, if `from` has none.
+    under: Option<FarPtr>,
     returns_to: FarPtr,
     time: Time,
     /// Whether its line had to be written without its result.
@@ -49,6 +53,7 @@ struct Tracer<'a> {
     trace: &'a mut Trace,
     symbols: &'a Symbols,
     interest: Interest,
+    calls: CallStack,
     text: String,
 }
 
@@ -67,11 +72,17 @@ impl Tracer<'_> {
         self.text += &format!("{time}  {}  {text}\n", label(Some(self.symbols), at));
     }
 
+    fn write_call(&mut self, time: Time, call: &Open, text: &str) {
+        let under = call.under.and_then(|at| self.symbols.function_at(at));
+        let under = under.map_or(String::new(), |function| format!(" under {}", function.symbol.name));
+        self.text += &format!("{time}  {}{under}  {text}\n", label(Some(self.symbols), call.from));
+    }
+
     /// Writes the calls that are still waiting for their results, so that lines stay in order.
     fn write_open(&mut self) {
         let mut open = std::mem::take(&mut self.trace.open);
         for call in open.iter_mut().filter(|call| !call.is_written) {
-            self.write(call.time, call.from, &call.service.text);
+            self.write_call(call.time, call, &call.service.text);
             call.is_written = true;
         }
         self.trace.open = open;
@@ -90,8 +101,8 @@ impl Tracer<'_> {
             return;
         }
         match call.is_written {
-            false => self.write(call.time, call.from, &text),
-            true if text != call.service.text => self.write(moment.now, call.from, &format!("... {text}")),
+            false => self.write_call(call.time, &call, &text),
+            true if text != call.service.text => self.write_call(moment.now, &call, &format!("... {text}")),
             true => {}
         }
     }
@@ -114,6 +125,7 @@ impl Observer for Tracer<'_> {
     }
 
     fn observe(&mut self, event: Event, moment: &Moment<'_>) -> ControlFlow<()> {
+        self.calls.observe(event, moment);
         let from = moment.registers.cs_ip();
         let in_rom = from.segment == emu_dos::ROM_START.segment;
         match event {
@@ -130,9 +142,13 @@ impl Observer for Tracer<'_> {
                 if let Some(service) = Service::new(vector, moment.registers, &mut RamView(moment.ram)) {
                     self.write_open();
                     self.trace.open.drain(..self.trace.open.len().saturating_sub(MOST_OPEN));
+                    let callers = self.calls.frames_at(moment).into_iter().map(|frame| frame.from);
+                    let under =
+                        [from].into_iter().chain(callers).find(|&at| self.symbols.line_at(at).is_some());
                     self.trace.open.push(Open {
                         service,
                         from,
+                        under: under.filter(|&at| at != from),
                         returns_to,
                         time: moment.now,
                         is_written: false,
@@ -162,12 +178,13 @@ impl Debugger {
         let everything = by_instruction || trace.detail == Detail::Instructions;
         let every_round = trace.detail > Detail::Services;
         let interest = Interest { calls: true, everything, every_round, ..Interest::default() };
-        let mut tracer = Tracer { trace: &mut trace, symbols: &self.symbols, interest, text: String::new() };
+        let Position { mut machine, calls } = self.position_at(from.min(self.now()))?;
+        let mut tracer =
+            Tracer { trace: &mut trace, symbols: &self.symbols, interest, calls, text: String::new() };
         if self.now() < from {
             tracer.trace.open.clear();
             tracer.write(self.now(), self.machine().cpu().registers.cs_ip(), "(went back to here)");
         } else {
-            let mut machine = self.history.seek(from, &self.drives)?;
             self.replay_to_now(&mut machine, &mut tracer, host, Tracer::flush)?;
             tracer.write_open();
         }

@@ -17,7 +17,7 @@ use crate::calls::CallStack;
 pub const MEMORY_CAP: usize = 192 << 20;
 const MOST_SNAPSHOTS: usize = 4096;
 /// A snapshot is due after this much running, or this long with skipped waits included.
-const BUSY_SPACING: Time = Time::from_millis(40);
+const BUSY_SPACING: Time = Time::from_millis(100);
 const IDLE_SPACING: Time = Time::from_secs(1);
 
 #[derive(Debug, thiserror::Error)]
@@ -167,7 +167,7 @@ impl History {
                 .map(|marks| self.store.bytes(marks, before.written.as_ref().unwrap_or(&Blob::default()))),
         };
         let replaces = before.time == time;
-        if index == self.later.len() && machine.video().written().is_some() {
+        if index == self.later.len() {
             machine.video_mut().mark_writes(true);
         }
         self.waited = machine.statistics().waited;

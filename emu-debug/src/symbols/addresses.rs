@@ -75,10 +75,18 @@ impl Symbols {
 
     /// `_main` or `_main+0x1a`.
     pub fn describe(&self, at: FarPtr) -> Option<String> {
-        self.symbol_at(at).map(|(symbol, offset)| match offset {
-            0 => symbol.name.clone(),
-            _ => format!("{}+{offset:#x}", symbol.name),
+        let named = self.symbol_at(at).map(|(symbol, offset)| (symbol.name.as_str(), offset));
+        named.or_else(|| Some(("start-up", self.past_entry(at)?))).map(|(name, offset)| match offset {
+            0 => name.to_owned(),
+            _ => format!("{name}+{offset:#x}"),
         })
+    }
+
+    /// How far `at` is into the nameless code between the entry point and the first function after it.
+    fn past_entry(&self, at: FarPtr) -> Option<u32> {
+        let entry = self.entry.filter(|entry| entry.segment == at.segment)?.linear();
+        let next = self.functions.get(up_to(&self.functions, entry, |span| span.extent).len())?;
+        (entry..next.extent.start.linear()).contains(&at.linear()).then(|| at.linear() - entry)
     }
 
     pub fn function_at(&self, at: FarPtr) -> Option<Function<'_>> {

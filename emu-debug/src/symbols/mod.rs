@@ -29,6 +29,23 @@ const PAGE: usize = 512;
 const MAX_RECORDS: usize = 100_000;
 /// Names that Borland's, Microsoft's and Watcom's start-up code define in DGROUP.
 const DGROUP_MARKERS: [&str; 2] = ["DATASEG@", "__psp"];
+/// Numbers that Borland's libraries publish as if they were addresses in segment 0, and variables among its code.
+const EQUATES: [&str; 13] = [
+    "__AHINCR",
+    "__AHSHIFT",
+    "__setargv__",
+    "__setenvp__",
+    "__turboCrt",
+    "__turboCvt",
+    "FIARQQ",
+    "FICRQQ",
+    "FIDRQQ",
+    "FIERQQ",
+    "FISRQQ",
+    "FIWRQQ",
+    "FJARQQ",
+];
+const CODE_VARIABLES: [&str; 2] = ["DGROUP@", "__MMODEL"];
 /// Linkers keep a name's length in one byte.
 const MAX_NAME_LENGTH: usize = 255;
 
@@ -294,6 +311,15 @@ impl Symbols {
     }
 
     fn indexed(mut self) -> Self {
+        for symbol in &mut self.symbols {
+            match symbol.place {
+                Place::Static(FarPtr { segment: 0, offset }) if EQUATES.contains(&&*symbol.name) => {
+                    (symbol.kind, symbol.place) = (Kind::Constant, Place::Constant(offset.into()))
+                }
+                _ if CODE_VARIABLES.contains(&&*symbol.name) => symbol.kind = Kind::Variable,
+                _ => {}
+            }
+        }
         self.index_addresses();
         self.index_names();
         self

@@ -51,6 +51,17 @@ impl Symbols {
         ranked.min_by_key(|&(rank, _)| rank).map(|(_, symbol)| symbol)
     }
 
+    /// Every function that `name` fits best: overloads, and statics or methods that share the name.
+    pub fn find_functions(&self, name: &str) -> Vec<&Symbol> {
+        let functions = self.named(name).filter(|symbol| symbol.kind == Kind::Function);
+        let mut ranked: Vec<_> = functions.filter_map(|symbol| Some((fit(symbol, name)?, symbol))).collect();
+        let best = ranked.iter().map(|&(rank, _)| rank).min();
+        ranked.retain(|&(rank, _)| Some(rank) == best);
+        ranked.sort_by_key(|(_, symbol)| symbol.address());
+        ranked.dedup_by_key(|(_, symbol)| symbol.address());
+        ranked.into_iter().map(|(_, symbol)| symbol).collect()
+    }
+
     /// A typedef or tag.
     pub fn find_type(&self, name: &str) -> Option<TypeId> {
         self.named(name)

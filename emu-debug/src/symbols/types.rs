@@ -118,6 +118,34 @@ impl Symbols {
         format!("{} {declarator}", ty.base_name()).trim_end().to_owned()
     }
 
+    /// A type's name and size, and then the members of what it is, holds or points at, by offset.
+    pub fn layout(&self, id: TypeId) -> Vec<String> {
+        let chain = std::iter::successors(Some(self.type_of(id)), |ty| match ty.shape {
+            Shape::Pointer { target: inner, .. } | Shape::Array { element: inner } => {
+                Some(self.type_of(inner))
+            }
+            _ => None,
+        });
+        let member = |member: &Member| {
+            let bits = member
+                .bits
+                .map_or(String::new(), |(first, width)| format!(", {width} bits from bit {first}"));
+            format!("  +{:<5} {}: {}{bits}", member.offset, member.name, self.type_name(member.ty))
+        };
+        let parts = match chain.take(MAX_DEPTH).last().map(|ty| &ty.shape) {
+            Some(Shape::Record { members, .. }) => {
+                members.iter().filter(|it| it.ty.is_known()).map(member).collect()
+            }
+            Some(Shape::Enum(values)) => {
+                values.iter().map(|(name, value)| format!("  {name} = {value}")).collect()
+            }
+            _ => Vec::new(),
+        };
+        let size = Some(self.type_of(id).size).filter(|&size| size > 0);
+        let heading = self.type_name(id) + &size.map_or(String::new(), |size| format!(", of size {size}"));
+        [heading].into_iter().chain(parts).collect()
+    }
+
     /// How many elements an array has.
     pub(super) fn length(&self, array: &Type, element: TypeId) -> u32 {
         array.size.checked_div(self.type_of(element).size).unwrap_or(0)

@@ -67,6 +67,12 @@ pub enum ValueError {
     NoMember { ty: String, name: String, members: Vec<String> },
 }
 
+struct Style<'a> {
+    /// How many more items may be printed, at any depth.
+    budget: Cell<u32>,
+    numbers: Option<&'a dyn Fn(i64, u32) -> String>,
+}
+
 /// A view of a stopped program's variables.
 pub struct Inspector<'a> {
     pub symbols: &'a Symbols,
@@ -125,6 +131,32 @@ impl Inspector<'_> {
         Ok(first.part(ty, self.symbols.type_of(ty).size.wrapping_mul(index as u32)))
     }
 
+    /// The innermost element or member that lies `offset` bytes into `value`, and the way there, such as `[2].x`.
+    pub fn part_at(&self, mut value: Value, mut offset: u32) -> (String, Value) {
+        let mut path = String::new();
+        for _ in 0..MAX_DEPTH {
+            let size = |ty| self.symbols.type_of(ty).size;
+            // Bit fields share their bytes.
+            let holds =
+                |it: &&Member| it.bits.is_none() && (it.offset..it.offset + size(it.ty)).contains(&offset);
+            match self.type_of(value).shape {
+                Shape::Array { element } if size(element) > 0 => {
+                    path += &format!("[{}]", offset / size(element));
+                    value = value.part(element, offset - offset % size(element));
+                    offset %= size(element);
+                }
+                _ if let Some(member) = self.members(value).iter().find(holds) => {
+                    if !member.is_base && !member.name.is_empty() {
+                        path += &format!(".{}", member.name);
+                    }
+                    (value, offset) = (value.field(member), offset - member.offset);
+                }
+                _ => break,
+            }
+        }
+        (path, value)
+    }
+
     /// An integer, enum or pointer as a number. A value of unknown type counts as an unsigned word.
     pub fn integer(&self, value: Value) -> Result<i64, ValueError> {
         let ty = self.type_of(value);
@@ -143,13 +175,25 @@ impl Inspector<'_> {
 
     /// The value much as GDB would print it. Long arrays and strings end in `...`.
     pub fn format(&self, value: Value) -> String {
-        self.format_within(value, &Cell::new(MAX_PRINTED), MAX_DEPTH)
+        self.format_within(value, &Style { budget: Cell::new(MAX_PRINTED), numbers: None }, MAX_DEPTH)
     }
 
-    fn format_within(&self, value: Value, budget: &Cell<u32>, depth: usize) -> String {
+    /// The same, with each integer written by `numbers`, which is also told its size.
+    pub fn format_numbers(&self, value: Value, numbers: &dyn Fn(i64, u32) -> String) -> String {
+        self.format_within(
+            value,
+            &Style { budget: Cell::new(MAX_PRINTED), numbers: Some(numbers) },
+            MAX_DEPTH,
+        )
+    }
+
+    fn format_within(&self, value: Value, style: &Style<'_>, depth: usize) -> String {
         let Some(depth) = depth.checked_sub(1) else { return "...".to_owned() };
         let (ty, number) = (self.type_of(value), self.integer(value).unwrap_or(0));
         match &ty.shape {
+            Shape::Integer { .. } | Shape::Enum(_) if let Some(numbers) = style.numbers => {
+                numbers(number, ty.size)
+            }
             Shape::Integer { .. } if ty.size == 1 && value.bits.is_none() => match number as u8 {
                 byte @ b' '..=b'~' => format!("{number} {:?}", char::from(byte)),
                 _ => number.to_string(),
@@ -168,7 +212,7 @@ impl Inspector<'_> {
                 match shape {
                     _ if number == 0 => "NULL".to_owned(),
                     _ if is_reference => {
-                        format!("@{at} {}", self.format_within(Value::at(target, at), budget, depth))
+                        format!("@{at} {}", self.format_within(Value::at(target, at), style, depth))
                     }
                     Type { shape: Shape::Integer { .. }, size: 1, .. } => {
                         let text = self.text(Value::at(target, at), u32::MAX);
@@ -177,19 +221,19 @@ impl Inspector<'_> {
                     _ => format!("{at}{symbol}"),
                 }
             }
-            &Shape::Array { element } => self.array(value, element, budget, depth),
+            &Shape::Array { element } => self.array(value, element, style, depth),
             Shape::PascalString => {
                 let [length, ..] = self.bytes::<1>(value);
                 quoted(&self.run(value.part(value.ty, 1), length.into()).collect::<Vec<u8>>())
             }
             Shape::Record { members, .. } => {
-                list(members.iter().filter(|m| m.ty.is_known()), budget, |member| {
-                    let text = self.format_within(value.field(member), budget, depth);
+                list(members.iter().filter(|m| m.ty.is_known()), style, |member| {
+                    let text = self.format_within(value.field(member), style, depth);
                     if member.name.is_empty() { text } else { format!("{} = {text}", member.name) }
                 })
             }
             Shape::Opaque if ty.size > 0 => {
-                list(self.run(value, ty.size), budget, |byte| format!("{byte:#04x}"))
+                list(self.run(value, ty.size), style, |byte| format!("{byte:#04x}"))
             }
             Shape::Opaque if !self.is_code(value) => format!("{number} (a word: its type is not known)"),
             _ => match value.location {
@@ -199,9 +243,10 @@ impl Inspector<'_> {
         }
     }
 
-    fn array(&self, array: Value, element: TypeId, budget: &Cell<u32>, depth: usize) -> String {
+    fn array(&self, array: Value, element: TypeId, style: &Style<'_>, depth: usize) -> String {
         let (length, ty) = (self.symbols.length(self.type_of(array), element), self.symbols.type_of(element));
         if matches!(ty, Type { shape: Shape::Integer { .. }, size: 1, .. })
+            && style.numbers.is_none()
             && let Some(text) = self.text(array, length)
             && (text != "\"\"" || self.run(array, length).all(|byte| byte == 0))
         {
@@ -216,8 +261,8 @@ impl Inspector<'_> {
             next += if count > MAX_REPEATS { count } else { 1 };
             Some((first, next - first))
         });
-        list(runs, budget, |(index, count)| {
-            let text = self.format_within(item(index), budget, depth);
+        list(runs, style, |(index, count)| {
+            let text = self.format_within(item(index), style, depth);
             if count > 1 { format!("{text} <repeats {count} times>") } else { text }
         })
     }
@@ -303,15 +348,15 @@ fn quoted(bytes: &[u8]) -> String {
     format!("{:?}", emu_dos::text::decode(bytes))
 }
 
-/// `{a, b, c}`, which ends in `...` once `budget` items have been printed at any depth.
-fn list<T>(items: impl Iterator<Item = T>, budget: &Cell<u32>, format: impl Fn(T) -> String) -> String {
+/// `{a, b, c}`, which ends in `...` once the budget is spent.
+fn list<T>(items: impl Iterator<Item = T>, style: &Style<'_>, format: impl Fn(T) -> String) -> String {
     let mut texts = Vec::new();
     for item in items {
-        let Some(left) = budget.get().checked_sub(1) else {
+        let Some(left) = style.budget.get().checked_sub(1) else {
             texts.push("...".to_owned());
             break;
         };
-        budget.set(left);
+        style.budget.set(left);
         texts.push(format(item));
     }
     format!("{{{}}}", texts.join(", "))

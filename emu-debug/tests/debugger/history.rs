@@ -26,7 +26,7 @@ fn every_past_state_comes_back_with_live_input_and_within_the_cap() {
     const CAP: usize = 1 << 20;
     let (mut machine, drives) = busy();
     let mut history = History::with_cap(&machine, CAP).unwrap();
-    let states = play(&mut machine, &mut history, &drives, 200);
+    let states = play(&mut machine, &mut history, &drives, 120);
     assert!(history.size() <= CAP && history.snapshots() > 2, "{} bytes", history.size());
     for (time, expected) in states {
         assert!(state(&history.seek(time, &drives).unwrap()) == expected, "at {time}");

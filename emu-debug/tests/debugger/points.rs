@@ -87,8 +87,8 @@ fn services_read_as_what_they_mean_and_their_writes_are_seen() {
     session.says("break int 21 if ah==0x3d; continue", "open \"TEST.COM\" -> 5");
     session.says("registers", "AX=3D00");
     session.says("trace calls; watch [0x800]; continue", "= 184 (0xB8), was 0");
-    session.says("continue", "exited with code 7");
-    session.says("who-wrote ds:801", ", in INT 21h\n#1  0447:0111");
+    session.says("finish; who-wrote ds:801", ", in INT 21h\n#1  CS:0111");
+    session.says("advance 0:0", "exited with code 7");
     let calls: Vec<&str> =
         session.host.files["calls"].lines().filter_map(|line| line.split("  ").nth(2)).collect();
     assert_eq!(calls[0], "open \"TEST.COM\" -> 5");
@@ -140,7 +140,7 @@ fn a_copied_pixel_is_followed_to_the_buffer() {
     for time in ["200ms", "30s"] {
         let output = session.run(&format!("goto {time}; who-drew 5 0"));
         assert!(
-            ["rep movsw", "copy of 0447:0805", "mov byte [0x805], 9"].iter().all(|it| output.contains(it)),
+            ["rep movsw", "copy of CS:0805", "mov byte [0x805], 9"].iter().all(|it| output.contains(it)),
             "{output}"
         );
     }
@@ -162,8 +162,9 @@ fn a_wait_for_a_key_that_cannot_come_ends_the_run_where_it_began() {
 fn time_and_coverage_go_to_called_addresses_when_there_are_no_symbols() {
     let mut session = long_instructions();
     let profile = session.run("break cs:205; continue; profile");
-    assert!(profile.lines().nth(2).unwrap().ends_with("0447:0300"), "{profile}");
-    session.says("coverage", "04770-04775  6 bytes");
+    assert!(profile.lines().nth(2).unwrap().ends_with("CS:0300"), "{profile}");
+    let wait = session.debugger.place("cs:300").unwrap().linear();
+    session.says("coverage", &format!("{wait:05X}-{:05X}  6 bytes", wait + 5));
 }
 
 #[test]
@@ -190,4 +191,12 @@ fn mistakes_are_named_with_the_nearest_matches() {
     }
     assert!(session.state() == before && session.debugger.points().is_empty());
     assert_eq!(session.debugger.complete("reverse-s"), ["reverse-step", "reverse-stepi"]);
+}
+
+#[test]
+fn emulated_floating_point_reads_as_the_instructions_that_it_stands_for() {
+    let mut session = program(|a| a.db(b"\xCD\x35\x46\xFC\xCD\x3C\xD9\x1F\xCD\x3D\xCD\x3E\xEC\x90\xC3"));
+    let text = session.run("disass cs:100,+15");
+    let instructions: Vec<&str> = text.lines().map(|line| &line[27..]).collect();
+    assert_eq!(instructions, ["fld dword [bp-4]", "fstp dword [es:bx]", "wait", "int 0x3E", "ret"]);
 }

@@ -42,6 +42,8 @@ impl Host for Recorder {
 pub struct Session {
     pub debugger: Debugger,
     pub host: Recorder,
+    /// How the program's segment is printed.
+    segment: String,
 }
 
 impl Session {
@@ -52,6 +54,7 @@ impl Session {
     pub fn with_symbols((machine, drives): (Machine, Drives), symbols: Option<Symbols>) -> Self {
         let history = History::new(&machine).unwrap();
         Self {
+            segment: format!("{:04X}:", machine.cpu().registers.cs()),
             debugger: Debugger::new(machine, history, drives, symbols).unwrap(),
             host: Recorder::default(),
         }
@@ -64,7 +67,7 @@ impl Session {
             self.host.output.clear();
             assert_eq!(self.debugger.execute(command, &mut self.host).err(), None, "{command}");
         }
-        self.host.output.clone()
+        self.host.output.replace(&self.segment, "CS:")
     }
 
     #[track_caller]

@@ -91,9 +91,27 @@ fn variables_are_printed_and_set_by_their_types() {
     ] {
         assert_eq!(session.run(&format!("print {expression}")), format!("{expression} = {value}\n"));
     }
-    session.says("watch score; continue", "score = 1, was 0, written by 0447:0130 <Worm::move>");
-    session.says("continue", "exited");
+    session.says("p/x worm", "a = 0x5, b = 0xFFF9");
+    session.says("ptype worm.next", "+8     name: char [6]");
+    session.says("p sizeof(board) + sizeof(struct point)", "= 84");
+    session.says("bt full", "      i = 1\n");
+    session.says("list game:3,4", "line 3\n4               line 4\n");
+    session.refuses("break score", "use watch");
+    session.says("delete; watch score; continue", "score = 1, was 0, written by CS:0130 <Worm::move>");
+    session.says("continue 2", "exited");
     session.refuses("print scroe", "did you mean score");
     session.refuses("print worm.z", "no member z");
     assert_eq!(session.debugger.complete("print 1 + boa"), ["print 1 + board"]);
+}
+
+#[test]
+fn a_watch_names_the_member_and_a_local_one_ends_with_its_function() {
+    let mut session = session();
+    session.says(
+        "advance GAME.C:main; set *(long *)(cs:130) = 0x021206FF; watch worm; continue",
+        "worm.y = -3, was -4",
+    );
+    session.says("delete; finish; next; watch i; continue", "i = 1, was 2");
+    // DOS then uses the same bytes.
+    session.says("continue; continue", "exited");
 }

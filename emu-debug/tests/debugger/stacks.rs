@@ -44,7 +44,7 @@ fn frames_lead_through_an_interrupt_that_has_a_stack_of_its_own() {
         let mut session =
             session(&[(0x100, &start), (0x200, &calls(0x300)), (0x300, &|a| a.db(&STAY)), (0x400, &tick)]);
         assert_eq!(session.callees("break cs:800; continue 3"), [0x800, 0x400, 0x300, 0x200]);
-        session.says("backtrace", ", in hardware interrupt 08h\n#2  0447:0300");
+        session.says("backtrace", ", in hardware interrupt 08h\n#2  CS:0300");
         assert_eq!(session.callees("up; finish"), [0x300, 0x200]);
         assert_eq!(session.ip("delete; reverse-finish"), 0x200);
     }
@@ -114,9 +114,15 @@ fn an_unwatched_stack_is_recovered_past_stale_addresses() {
     };
     // It makes room for variables over what an earlier call has left.
     let outer = |a: &mut CodeAssembler| {
-        a.call(0x500)?;
+        a.mov(bx, 0x500)?;
+        a.call(bx)?;
         a.sub(sp, 8)?;
-        a.call(0x300)
+        a.call(0x280)
+    };
+    let by_pointer = |a: &mut CodeAssembler| {
+        a.mov(word_ptr(bx + 0x1000), 0x300)?;
+        a.call(word_ptr(bx + 0x1000).es())?;
+        a.ret()
     };
     let tick = |a: &mut CodeAssembler| {
         a.call(0x600)?;
@@ -125,15 +131,30 @@ fn an_unwatched_stack_is_recovered_past_stale_addresses() {
     let mut session = session(&[
         (0x100, &start),
         (0x200, &outer),
+        (0x280, &by_pointer),
         (0x300, &|a| a.db(&STAY)),
         (0x400, &tick),
         (0x500, &calls(0x800)),
         (0x600, &calls(0x800)),
     ]);
-    assert_eq!(session.callees("run-for 5ms; break cs:800; continue"), [0x800, 0x600, 0x400, 0x300, 0x200]);
+    assert_eq!(
+        session.callees("run-for 5ms; break cs:800; continue"),
+        [0x800, 0x600, 0x400, 0x300, 0x280, 0x200]
+    );
     let machine = session.debugger.machine();
     let places = |frames: Vec<emu_debug::calls::Frame>| {
         frames.iter().map(|it| (it.from, it.entry)).collect::<Vec<_>>()
     };
     assert_eq!(places(CallStack::recover(machine).frames(machine)), places(session.debugger.frames()));
+}
+
+#[test]
+fn a_routine_that_jumps_back_from_below_its_slot_is_over() {
+    let start = |a: &mut CodeAssembler| {
+        a.call(0x200)?;
+        a.int(0x11)?;
+        a.call(0x800)
+    };
+    let mut session = session(&[(0x100, &start), (0x200, &|a| a.jmp(0x103))]);
+    assert_eq!(session.callees("break cs:800; continue"), [0x800]);
 }

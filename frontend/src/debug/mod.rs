@@ -86,6 +86,9 @@ fn open(options: &DebugOptions) -> Result<(Debugger, Game)> {
             Folder::open(path).with_context(|| format!("cannot read the folder {}", path.display()))?;
         debugger.add_sources(Drives::new(folder));
     }
+    for file in debugger.changed_sources() {
+        tracing::warn!("{file} seems to have changed since the program was built, so its lines may not fit");
+    }
     Ok((debugger, game))
 }
 

@@ -89,6 +89,12 @@ impl Scope<'_> {
                 pointer @ Term::Pointer(..) => pointer,
                 _ => return Err(Error::new("that is not in memory, so it has no address")),
             },
+            Expr::SizeOf(inner) => Term::Number(match self.type_of(inner)? {
+                Some(ty) => self.symbols.type_of(ty).size.into(),
+                None => {
+                    return Err(Error::new("sizeof needs a variable or type from a Turbo Debugger table"));
+                }
+            }),
             Expr::Unary(operator, inner) => self.unary(*operator, self.evaluate(inner)?)?,
             Expr::Binary(operator, left, right) => self.binary(operator, left, right)?,
             Expr::Member(record, name) => match self.evaluate(record)? {
@@ -196,7 +202,27 @@ impl Scope<'_> {
         })
     }
 
-    fn inspector(&self) -> Inspector<'_> {
+    /// The variable that `expr` would name if a register did not have its name.
+    pub fn hidden_variable(&self, expr: &Expr) -> Option<&Symbol> {
+        let Expr::Name(name) = expr else { return None };
+        let symbol = self.symbols.find(name, Some(self.registers.cs_ip()))?;
+        (symbol.kind == Kind::Variable && self.symbol(name).is_none()).then_some(symbol)
+    }
+
+    /// The type that `expr` names, or has.
+    pub fn type_of(&self, expr: &Expr) -> Result<Option<TypeId>> {
+        if let Expr::Name(name) = expr
+            && let Some(ty) = self.symbol(name).map(|it| it.ty).or(self.symbols.find_type(name))
+        {
+            return Ok(Some(ty).filter(|ty| ty.is_known()));
+        }
+        Ok(match self.evaluate(expr)? {
+            Term::Variable(value, _) if value.ty.is_known() => Some(value.ty),
+            _ => None,
+        })
+    }
+
+    pub fn inspector(&self) -> Inspector<'_> {
         Inspector { symbols: self.symbols, registers: self.registers, peek: self.peek }
     }
 

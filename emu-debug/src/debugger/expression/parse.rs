@@ -41,6 +41,7 @@ pub enum Expr {
     Binary(&'static str, Box<Expr>, Box<Expr>),
     Member(Box<Expr>, String),
     Index(Box<Expr>, Box<Expr>),
+    SizeOf(Box<Expr>),
     /// `byte [place]`
     Load(Integer, Box<Expr>),
     /// To the type, or if `true` to a pointer to it.
@@ -73,7 +74,7 @@ impl Expr {
     /// Every name in it, other than members.
     pub fn names(&self) -> Vec<&str> {
         match self {
-            Self::Number(_) | Self::Real(_) | Self::Register(_) => Vec::new(),
+            Self::Number(_) | Self::Real(_) | Self::Register(_) | Self::SizeOf(_) => Vec::new(),
             Self::Name(name) => vec![name],
             Self::Unary(_, inner) | Self::Member(inner, _) | Self::Load(_, inner) | Self::Cast(.., inner) => {
                 inner.names()
@@ -232,6 +233,12 @@ impl<'a> Parser<'a> {
         let word = self.word()?;
         if self.eat(":") {
             return self.far(word);
+        }
+        if word == "sizeof" {
+            return Ok(Expr::SizeOf(self.unary()?.into()));
+        }
+        if ["struct", "union", "enum", "class"].contains(&word) && self.rest.starts_with(is_name_part) {
+            return Ok(Expr::Name(self.word()?.to_owned()));
         }
         let is_size = ["byte", "word", "dword"].iter().any(|size| size.eq_ignore_ascii_case(word));
         if is_size && self.rest.starts_with(|c| c == '[' || is_name_part(c)) && !self.rest.starts_with("if ")
