@@ -243,6 +243,18 @@ impl Machine {
         }
     }
 
+    /// Whether its timings are a PC's, and its devices at the CPU's time. A state made by hand could have them
+    /// years apart, which the run would try to catch up on.
+    pub(crate) fn keeps_time(&self) -> bool {
+        let (profile, model, now) = (self.board.profile, self.cpu.model(), self.cpu.now);
+        let steps = [model.clock * 100, profile.work(1), profile.waits.longest(), model.refresh];
+        let lags = [{ self.board.write_buffer }.drain(now), now - self.board.quiet_until()];
+        model.clock >= Time::from_nanos(1)
+            && steps.iter().all(|&step| step < Time::from_millis(1))
+            && lags.iter().all(|&lag| lag < CHECK_PERIOD)
+            && now < Time::from_ticks(u64::MAX / 2)
+    }
+
     /// A time that has passed means now.
     pub fn queue_input(&mut self, at: Time, input: Input) {
         self.board.queue_input(at.max(self.cpu.now), input);

@@ -89,6 +89,9 @@ impl State {
 
     /// A program is known by its bytes, whatever its name, folder and date.
     pub fn resume(self, drives: &Drives, program: &DosPath) -> Result<Resumed, StateError> {
+        if !self.machine.keeps_time() {
+            return Err(StateError::Contents("its timings are impossible".into()));
+        }
         if checksum(drives, program) != self.program_checksum {
             return Err(StateError::WrongProgram(self.program));
         }
@@ -206,6 +209,28 @@ mod tests {
         }
         assert!(matches!(State::read(io::repeat(0)), Err(StateError::NotAState)));
         assert!(matches!(State::read(MAGIC.chain(io::repeat(0))), Err(StateError::TooLarge)));
+    }
+
+    #[test]
+    fn a_state_with_impossible_values_is_refused_or_runs() {
+        let (body, drives) =
+            (unseal(&saved(Profile::DEFAULT).1[..]).unwrap(), drives(&[("GAME.COM", PROGRAM)]));
+        // Replaces the number after each key of that name.
+        let resume = |key: &str, value: u64| {
+            let (key, mut rest, mut changed) = (rmp_serde::to_vec(key).unwrap(), &body[..], Vec::new());
+            while let Some(at) = rest.windows(key.len()).position(|bytes| bytes == key) {
+                changed.extend(rest.split_off(..at + key.len()).unwrap());
+                rmp_serde::from_read::<_, u64>(&mut rest).unwrap();
+                changed.extend(rmp_serde::to_vec(&value).unwrap());
+            }
+            let state: State = rmp_serde::from_slice(&[&changed, rest].concat()).unwrap();
+            state.resume(&drives, &path("GAME.COM"))
+        };
+        for key in ["clocks_per_instruction", "empty_at", "now", "refresh"] {
+            assert!(matches!(resume(key, u64::MAX), Err(StateError::Contents(_))), "{key}");
+        }
+        let mut machine = resume("first", 255).unwrap().machine;
+        assert_eq!(machine.run_until(Time::from_millis(200), &drives, None), crate::Stop::Deadline);
     }
 
     #[test]

@@ -58,6 +58,12 @@ impl Waits {
         buffers: 0,
     };
 
+    pub fn longest(&self) -> Time {
+        [self.text, self.graphics]
+            .iter()
+            .fold(self.port, |time, window| time.max(window.read).max(window.write))
+    }
+
     #[inline]
     fn window(&self, address: u32) -> &Window {
         if address < TEXT_WINDOW { &self.graphics } else { &self.text }

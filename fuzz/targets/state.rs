@@ -1,4 +1,4 @@
-//! A state of the demo with any of its values changed and its checksum made good, and any bytes as a state.
+//! A state of the demo with any of its values changed, and any bytes as a state.
 #![no_main]
 
 use std::io::{Read, Write};
@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use arbitrary::Arbitrary;
 use emu_core::Time;
+use emu_machine::Machine;
 use emu_machine::state::State;
-use emu_machine::{AdapterKind, Machine, Setup};
 use flate2::Compression;
 use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
@@ -16,9 +16,11 @@ use rmpv::Value;
 
 /// The mark and the format's number.
 const HEADER: usize = 16;
+/// More than a state has values.
+const NUMBERS: u16 = 1024;
 
 static SAVED: LazyLock<(Vec<u8>, Value)> = LazyLock::new(|| {
-    let (drives, setup) = (demo(), Setup { adapter: AdapterKind::Vga, ..setup(DEMO_PROGRAM, 4) });
+    let (drives, setup) = (demo(), setup(DEMO_PROGRAM, 3));
     let mut machine = Machine::new(&setup, &drives).expect("the demo");
     machine.run_until(Time::from_secs(1), &drives, None);
     let file = State::capture(&machine, &drives, &setup.program, None).to_bytes().expect("a state");
@@ -29,35 +31,40 @@ static SAVED: LazyLock<(Vec<u8>, Value)> = LazyLock::new(|| {
 
 #[derive(Arbitrary, Debug)]
 enum Damage<'a> {
-    /// Each change has a way down from the top, which takes a branch for each byte.
-    Values(Vec<([u8; 8], Change)>),
+    /// Each change is to the value of that number, as `change` counts them.
+    Values(Vec<(u16, Change)>),
     Body(&'a [u8]),
     File(&'a [u8]),
 }
 
 #[derive(Arbitrary, Debug)]
 enum Change {
-    Small(u8),
+    Byte(u8),
+    Word(u16),
     Large(u64),
-    Shorten(u8),
-    Remove,
+    /// Cuts a list or a block of bytes to this length.
+    Cut(u8),
 }
 
-fn apply(value: &mut Value, way: &[u8], change: &Change) {
-    let branch = |count: usize| way.first().and_then(|&byte| usize::from(byte).checked_rem(count));
-    match (value, change) {
-        (Value::Array(items), Change::Shorten(count)) => items.truncate(usize::from(*count)),
-        (Value::Binary(bytes), Change::Shorten(count)) => bytes.truncate(usize::from(*count)),
-        (Value::Array(items), _) => {
-            branch(items.len()).into_iter().for_each(|index| apply(&mut items[index], &way[1..], change));
+/// Counts `value` and all within it, and changes those whose number is among `changes`.
+fn change(value: &mut Value, count: &mut u16, changes: &[(u16, Change)]) {
+    *count = (*count + 1) % NUMBERS;
+    for (_, wanted) in changes.iter().filter(|(number, _)| number % NUMBERS == *count) {
+        match (&mut *value, wanted) {
+            (Value::Array(items), &Change::Cut(length)) => items.truncate(length.into()),
+            (Value::Binary(bytes), &Change::Cut(length)) => bytes.truncate(length.into()),
+            (Value::Boolean(flag), _) => *flag = !*flag,
+            (Value::Integer(number), &Change::Byte(byte)) => *number = byte.into(),
+            (Value::Integer(number), &Change::Word(word)) => *number = word.into(),
+            (Value::Integer(number), &Change::Large(large)) => *number = large.into(),
+            _ => {}
         }
-        (Value::Map(fields), _) => {
-            branch(fields.len()).into_iter().for_each(|index| apply(&mut fields[index].1, &way[1..], change));
-        }
-        (Value::Boolean(flag), _) => *flag = !*flag,
-        (value, Change::Small(number)) => *value = Value::from(*number),
-        (value, Change::Large(number)) => *value = Value::from(number >> (number % 8 * 8)),
-        (value, _) => *value = Value::Nil,
+    }
+    match value {
+        // A list's items are all alike.
+        Value::Array(items) => items.iter_mut().take(3).for_each(|item| change(item, count, changes)),
+        Value::Map(fields) => fields.iter_mut().for_each(|(_, field)| change(field, count, changes)),
+        _ => {}
     }
 }
 
@@ -69,17 +76,18 @@ fn seal(body: &[u8]) -> Vec<u8> {
 }
 
 libfuzzer_sys::fuzz_target!(|damage: Damage| {
-    let file = match damage {
+    let state = match damage {
         Damage::Values(changes) => {
             let (mut value, mut body) = (SAVED.1.clone(), Vec::new());
-            changes.iter().for_each(|(way, change)| apply(&mut value, way, change));
+            change(&mut value, &mut 0, &changes);
             rmpv::encode::write_value(&mut body, &value).expect("room in memory");
-            seal(&body)
+            // Sealing and unsealing a megabyte would take most of the time.
+            rmp_serde::from_slice::<State>(&body).ok()
         }
-        Damage::Body(body) => seal(body),
-        Damage::File(rest) => [&SAVED.0, rest].concat(),
+        Damage::Body(body) => State::read(&seal(body)[..]).ok(),
+        Damage::File(rest) => State::read(SAVED.0.chain(rest)).ok(),
     };
-    let resumed = State::read(&file[..]).and_then(|state| state.resume(&demo(), &path(DEMO_PROGRAM)));
-    let Ok(mut resumed) = resumed else { return };
-    play(&mut resumed.machine, &resumed.drives, Time::from_millis(20));
+    if let Some(Ok(mut resumed)) = state.map(|state| state.resume(&demo(), &path(DEMO_PROGRAM))) {
+        play(&mut resumed.machine, &resumed.drives, Time::from_millis(20));
+    }
 });

@@ -61,7 +61,7 @@ impl Pic {
     /// The level in `levels` that has the highest priority.
     fn foremost(&self, levels: u8) -> Option<u8> {
         let rank = levels.rotate_right(self.first.into()).trailing_zeros() as u8;
-        (levels != 0).then_some((rank + self.first) % 8)
+        (levels != 0).then_some(rank.wrapping_add(self.first) % 8)
     }
 
     /// The levels in service that hold back others.
