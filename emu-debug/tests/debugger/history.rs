@@ -2,8 +2,8 @@
 
 use emu_core::Time;
 use emu_debug::history::{Edit, History};
-use emu_dos::Drives;
-use emu_machine::{Input, Key, Machine};
+use emu_dos::{DosPath, Drives, MemoryVolume};
+use emu_machine::{Input, Key, Machine, Setup};
 
 use crate::guest::{LAST_KEY, busy, ms, state};
 
@@ -45,4 +45,31 @@ fn input_after_a_rewind_starts_a_new_future() {
     assert_eq!(machine.peek(key), b'z');
     assert!(state(&history.seek(machine.now(), &drives).unwrap()) == state(&machine));
     assert!(state(&history.seek(old[1].0, &drives).unwrap()) == old[1].1);
+}
+
+#[test]
+fn eight_hours_take_no_more_memory_than_one_and_pass_midnight() {
+    const CAP: usize = 1 << 20;
+    // Takes keys for ever: mov ah, 0; int 16h; jmp back
+    let drives = Drives::new(MemoryVolume::from_iter([("KEYS.COM", b"\xB4\x00\xCD\x16\xEB\xFA")]));
+    let start = emu_machine::script::parse_clock("1994-12-31T20:00").unwrap();
+    let mut machine =
+        Machine::new(&Setup { start, ..Setup::new(DosPath::new("KEYS.COM").unwrap()) }, &drives).unwrap();
+    let mut history = History::with_cap(&machine, CAP).unwrap();
+    let mut sizes = Vec::new();
+    for minute in 1..=8 * 60 {
+        for input in [Input::KeyDown(Key::A), Input::KeyUp(Key::A)] {
+            history.edit(&mut machine, Edit::Input(Time::ZERO, input)).unwrap();
+        }
+        machine.run_until(Time::from_secs(minute * 60), &drives, None);
+        history.record(&mut machine).unwrap();
+        assert!(history.size() <= CAP, "{} bytes", history.size());
+        sizes.extend((minute % 60 == 0).then(|| state(&machine).len()));
+    }
+    // Larger times take a few more bytes.
+    assert!(sizes[7] < sizes[0] + 100, "{sizes:?}");
+    let [ticks, midnight] =
+        [0x46C, 0x470].map(|at| u32::from_le_bytes([0, 1, 2, 3].map(|byte| machine.peek(at + byte))));
+    // 28 hours at 1,193,182 / 65,536 Hz, less the BIOS's day of 1800B0h ticks.
+    assert!(ticks.abs_diff(1_835_216 - 0x18_00B0) <= 1 && midnight as u8 == 1, "{ticks} {midnight}");
 }

@@ -74,6 +74,10 @@ fn call_comes_back_and_a_plain_name_does_not() {
     let files = [("sub.bat", "echo sub %1"), ("d/1.x", ""), ("d/2.x", "")];
     let batch = "for %%f in (a d\\*.x) do call sub %%f\nnonesuch\nsub last\necho no";
     assert_eq!(output(batch, &files), "sub a\nsub d\\1.X\nsub d\\2.X\nsub last\nBad command or file name\n");
+    assert_eq!(
+        output("call big", &[("big.bat", &" ".repeat((1 << 20) + 1))]),
+        "Batch file is larger than 1 MB\n"
+    );
     assert_eq!(output("call go", &[]), "Batch files are nested too deeply\n");
 }
 

@@ -1,6 +1,6 @@
 //! Handles, directories and searches, and what the host hears of them.
 
-use emu_dos::{Change, DosPath, MAX_OPEN_FILES, MAX_WRITTEN_BYTES, Report, Timestamp};
+use emu_dos::{Change, DosPath, MAX_OPEN_FILES, MAX_WRITTEN_BYTES, MAX_WRITTEN_FILES, Report, Timestamp};
 use emu_machine::Setup;
 
 use super::{BUFFER, PATH, result, with_files};
@@ -246,6 +246,16 @@ fn the_disk_fills_and_handles_run_out() {
     // Five standard handles share three entries.
     assert_eq!(open_all(&mut pc), Some(u16::from(MAX_OPEN_FILES) + 1));
     assert_eq!(pc.on_path(0x3C00, 0, "MORE"), Err(4));
+}
+
+#[test]
+fn only_so_many_files_can_be_made() {
+    let mut pc = with_files(&[]);
+    let made =
+        (0..).take_while(|number| pc.on_path(0x3C00, 0, &number.to_string()).map(|it| pc.close(it)).is_ok());
+    assert_eq!(made.count(), MAX_WRITTEN_FILES);
+    pc.on_path(0x4100, 0, "0").unwrap();
+    pc.save("MORE", b"room");
 }
 
 #[test]
