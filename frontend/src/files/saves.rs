@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -9,6 +10,11 @@ use emu_dos::{Change, Dos, DosPath, Drives};
 
 use super::guard::Guard;
 use super::{Folder, overlay};
+
+/// Each close saves a whole file, so adding lines to a large one would take quadratic time. Writes wait once
+/// they are this far ahead of this pace, which is well above the emulated disk's.
+const BYTES_PER_SECOND: f64 = 16e6;
+const MOST_BACKLOG: Duration = Duration::from_secs(4);
 
 /// Where the guest's writes go.
 pub enum Destination {
@@ -30,9 +36,12 @@ pub struct Saves {
     drives: Drives,
     /// The folder that [`Destination::Fresh`] has made.
     fresh: Option<PathBuf>,
-    /// The first change that failed and all after it. They wait their turn, because the `Delete`
-    /// that ends a rename must not overtake its `Write`.
+    /// The first change that failed or was put off, and all after it. They wait their turn, because the
+    /// `Delete` that ends a rename must not overtake its `Write`.
     waiting: VecDeque<Change>,
+    has_failed: bool,
+    /// When what has been written would be done at [`BYTES_PER_SECOND`].
+    busy_until: Instant,
     guard: Guard,
     /// What has been changed in place.
     touched: BTreeSet<DosPath>,
@@ -45,6 +54,8 @@ impl Saves {
             drives: drives.clone(),
             fresh: None,
             waiting: VecDeque::new(),
+            has_failed: false,
+            busy_until: Instant::now(),
             guard: Guard::default(),
             touched: BTreeSet::new(),
         }
@@ -52,6 +63,7 @@ impl Saves {
 
     /// Says that the machine has been rewound or loaded. No file that the host has is then lost to it.
     pub fn diverge(&mut self, dos: &Dos, drives: &Drives) {
+        self.try_writing();
         self.guard.diverge(dos, drives);
     }
 
@@ -81,22 +93,30 @@ impl Saves {
         })
     }
 
-    /// Writes `changes` to the host. A failure is reported, and tried again with the next ones.
+    /// Writes `changes` to the host, and any that are waiting. A failure is reported, and tried again with the
+    /// next changes.
     pub fn store(&mut self, changes: Vec<Change>) {
-        if changes.is_empty() {
+        if changes.is_empty() && (self.has_failed || self.waiting.is_empty()) {
             return;
         }
-        let reported = !self.waiting.is_empty();
-        if reported {
-            changes.into_iter().for_each(|change| self.postpone(change));
-        } else {
+        if self.waiting.is_empty() {
             self.waiting = changes.into();
+        } else {
+            changes.into_iter().for_each(|change| self.postpone(change));
         }
-        if let Err(error) = self.write_waiting()
-            && !reported
+        if self.busy_until < Instant::now() + MOST_BACKLOG {
+            self.try_writing();
+        }
+    }
+
+    fn try_writing(&mut self) {
+        let written = self.write_waiting();
+        if let Err(error) = &written
+            && !self.has_failed
         {
             tracing::warn!("{error:#}; earlier saves are intact, and this one will be tried again");
         }
+        self.has_failed = written.is_err();
     }
 
     /// Ends the run's saving. What the destination still refuses goes to a new folder, and is an error.
@@ -161,6 +181,10 @@ impl Saves {
             };
             write().with_context(|| format!("cannot save {path} in {}", folder.display()))?;
             self.guard.note(change);
+            if let Change::Write { data, .. } = change {
+                let share = Duration::from_secs_f64(data.len() as f64 / BYTES_PER_SECOND);
+                self.busy_until = self.busy_until.max(Instant::now()) + share;
+            }
             self.waiting.pop_front();
         }
         Ok(())
@@ -229,6 +253,19 @@ mod tests {
         assert_eq!(fs::read(folder.path().join("Data/NEW.DAT")).unwrap(), b"made");
         assert_eq!(drives.entry(&path("DATA/BEST.DAT")).unwrap().data().unwrap(), b"old");
         assert!(drives.entry(&path("DATA/NEW.DAT")).is_none());
+    }
+
+    #[test]
+    fn saves_that_come_too_fast_are_merged_and_written_later() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut saves =
+            Saves::new(Destination::Folder(folder.path().into()), &Drives::new(MemoryVolume::default()));
+        saves.busy_until += MOST_BACKLOG * 1000;
+        ["1", "12"].into_iter().for_each(|lines| saves.store(vec![write("LOG", lines)]));
+        assert_eq!((saves.load().unwrap().len(), saves.waiting.len()), (0, 1));
+        saves.busy_until = Instant::now();
+        saves.store(Vec::new());
+        assert_eq!(saves.load().unwrap(), [write("LOG", "12")]);
     }
 
     #[test]
