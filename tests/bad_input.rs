@@ -117,11 +117,11 @@ fn input_past_a_limit_is_refused_before_anything_runs() {
 }
 
 #[test]
-#[ignore = "prints 16 MB through the BIOS, which takes some seconds"]
+#[ignore = "prints 4 MB through the BIOS, which takes some seconds"]
 fn a_flood_of_output_ends_a_headless_run() {
     let outcome = Sandbox::with(&Program::new().print([b'\r'; 10_000]).again()).run("game --headless");
-    assert!((16 << 20..17 << 20).contains(&outcome.stdout.len()), "{}", outcome.stdout.len());
-    Outcome { stdout: String::new(), ..outcome }.fails(&["GAME.COM", "16 MB"]);
+    assert!((4 << 20..5 << 20).contains(&outcome.stdout.len()), "{}", outcome.stdout.len());
+    Outcome { stdout: String::new(), ..outcome }.fails(&["GAME.COM", "4 MB"]);
 }
 
 #[cfg(unix)]

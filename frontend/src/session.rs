@@ -22,7 +22,7 @@ use crate::signals::Signals;
 use crate::states::{self, Start};
 
 /// How much of the guest's output is passed on. It stops a program that floods the console filling a disk.
-const MOST_PRINTED: usize = 16 << 20;
+const MOST_PRINTED: usize = 4 << 20;
 
 pub fn read_script(path: &Path) -> Result<Script> {
     read_text(path)?.parse().with_context(|| path.display().to_string())

@@ -253,7 +253,8 @@ fn only_so_many_files_can_be_made() {
     let mut pc = with_files(&[]);
     let made =
         (0..).take_while(|number| pc.on_path(0x3C00, 0, &number.to_string()).map(|it| pc.close(it)).is_ok());
-    assert_eq!(made.count(), MAX_WRITTEN_FILES);
+    // Z:\COMMAND.COM is one too.
+    assert_eq!(made.count(), MAX_WRITTEN_FILES - 1);
     pc.on_path(0x4100, 0, "0").unwrap();
     pc.save("MORE", b"room");
 }
