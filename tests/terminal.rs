@@ -280,6 +280,16 @@ fn real_releases_let_two_keys_be_held_and_losing_focus_lets_go() {
 }
 
 #[test]
+fn a_click_reaches_the_guest_in_the_modes_pixels() {
+    let mut terminal =
+        Terminal::plain(&Program::new().int(0x33, 0).fill_screen([63, 0, 0]).exit_at_click(), "");
+    terminal.paints(22, 9..70, Color::Idx(196));
+    // The middle one of the picture's 61 columns.
+    terminal.send("\x1B[<0;40;12M");
+    terminal.exits(160);
+}
+
+#[test]
 fn the_menu_works_and_can_give_ctrl_c_to_the_game() {
     let mut terminal = Terminal::plain(&Program::new().int(0x16, 0).exit_with_al(), "");
     terminal.send("\x1B[24~");

@@ -183,10 +183,7 @@ fn live_play_finds_its_saves_again_even_one_left_open() {
 #[test]
 #[ignore = "needs Xvfb and xdotool"]
 fn the_mouse_reaches_the_guest_in_the_modes_pixels() {
-    let ready = Program::new().int(0x10, 0x13).int(0x33, 0).print("ready");
-    // until a button is down: test bl, bl; jz back. Then the column, which counts double: shr cx, 1; xchg cx, ax
-    let click = ready.int(0x33, 3).code(&[0x84, 0xDB, 0x74, 0xF7, 0xD1, 0xE9, 0x91]);
-    let desktop = Desktop::new(&click.exit_with_al());
+    let desktop = Desktop::new(&Program::new().int(0x10, 0x13).int(0x33, 0).print("ready").exit_at_click());
     let mut run = desktop.start("game");
     let id = desktop.focus("ibidem");
     run.prints("ready");

@@ -69,7 +69,7 @@ pub fn run(options: &RunOptions) -> Result<u8> {
 
     session.prints = display.as_ref().is_none_or(|display| !display.covers_console());
 
-    let started = Instant::now();
+    let (started, first_time) = (Instant::now(), session.machine.now());
     let outcome = match &mut display {
         Some(display) => live::play(&mut session, display.as_mut()),
         None => session.run_headless(),
@@ -83,7 +83,7 @@ pub fn run(options: &RunOptions) -> Result<u8> {
     display.into_iter().for_each(|mut display| display.close(&session.machine));
     errors.iter().for_each(|error| tracing::error!("{error:#}"));
     if options.stats {
-        report_statistics(&session.machine, host_seconds);
+        report_statistics(&session.machine, first_time, host_seconds);
     }
     outcome.map(|code| if errors.is_empty() { code } else { crate::FAILURE })
 }
@@ -162,14 +162,15 @@ fn last_screenshot(session: &Session, asked: Option<&Path>, tour: bool) -> Resul
     Ok(())
 }
 
-fn report_statistics(machine: &Machine, host_seconds: f64) {
+/// The counts are from power-on, and the speed is that of this run, which began at `first_time`.
+fn report_statistics(machine: &Machine, first_time: Time, host_seconds: f64) {
     let statistics = machine.statistics();
     let emulated = statistics.elapsed.as_secs_f64();
     tracing::info!(
         "{} instructions, {emulated:.3}s emulated, {host_seconds:.3}s host ({:.2} times real time), {:.1}% \
          skipped as waiting",
         statistics.instructions,
-        emulated / host_seconds.max(f64::MIN_POSITIVE),
+        (statistics.elapsed - first_time).as_secs_f64() / host_seconds.max(f64::MIN_POSITIVE),
         100.0 * statistics.waited.as_secs_f64() / emulated.max(f64::MIN_POSITIVE),
     );
 }

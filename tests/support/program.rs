@@ -121,6 +121,12 @@ impl Program {
         self.int(0x21, 0x4C00 | u16::from(code))
     }
 
+    /// Waits for a mouse button in mode 13h, and exits with the pointer's column.
+    pub fn exit_at_click(self) -> Self {
+        // test bl, bl; jz back. Then the column, which counts double: shr cx, 1; xchg cx, ax
+        self.int(0x33, 3).code(&[0x84, 0xDB, 0x74, 0xF7, 0xD1, 0xE9, 0x91]).exit_with_al()
+    }
+
     /// Exits with whatever is in AL.
     pub fn exit_with_al(self) -> Self {
         self.code(&[0xB4, 0x4C, 0xCD, 0x21])
