@@ -138,7 +138,8 @@ impl Leader {
         if takes_input && look != Look::Clock(Clock::Shared) {
             self.last_chance = now;
             let time = time.filter(|_| !matches!(look, Look::Input | Look::Keystroke));
-            self.give_input(held, Due { time, key_polls, at_look: look != Look::Blocked, when_idle });
+            let (at_look, was_seen) = (look != Look::Blocked, look.is_at_keys());
+            self.give_input(held, Due { time, key_polls, at_look, when_idle, was_seen });
         }
         if let Some(clock) = fresh {
             self.close(clock);

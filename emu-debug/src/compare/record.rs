@@ -50,6 +50,8 @@ pub struct Due {
     pub at_look: bool,
     /// Whenever it has gone long without polling.
     pub when_idle: bool,
+    /// The leader got it as it looked at the keyboard, and so cannot have missed it.
+    pub was_seen: bool,
 }
 
 /// Ticks that the leader's handler was given at one poll.

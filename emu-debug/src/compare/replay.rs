@@ -127,9 +127,11 @@ impl Replay {
     /// The position and count of polls at which the next input is due.
     fn input_due(&self) -> Option<Due> {
         let input = self.inputs.front()?;
+        let at_look = input.due.at_look && input.due.was_seen;
         Some(self.hurry.map_or(input.due, |last| Due {
+            at_look,
             time: Some(input.due.time.unwrap_or(input.clocks.time)),
-            key_polls: if input.due.at_look { input.due.key_polls.min(last) } else { 0 },
+            key_polls: if at_look { input.due.key_polls.min(last) } else { 0 },
             ..input.due
         }))
     }
@@ -304,7 +306,7 @@ impl Replay {
                     beat.clocks
                 } else if let Some(input) = self.inputs.pop_front_if(|_| input_time <= time) {
                     input.signals.iter().for_each(|&signal| self.side.signal(signal, held));
-                    if was_looked_for(input.due) && !held.look.is_at_keys() {
+                    if input.due.was_seen && was_looked_for(input.due) && !held.look.is_at_keys() {
                         self.unseen = Some(self.side.timeline().key_looks);
                     }
                     input.clocks

@@ -264,6 +264,21 @@ impl Game {
     }
 }
 
+/// Looks at its own handler's last key until that is A going down, waits for longer than the key is held, and exits.
+pub fn menu() -> (emu_machine::Machine, emu_dos::Drives) {
+    let start = |a: &mut CodeAssembler| {
+        let mut again = a.create_label();
+        a.mov(dx, u32::from(ON_KEY))?;
+        service(a, 0x21, 0x2509)?;
+        a.set_label(&mut again)?;
+        a.cmp(byte_ptr(LAST_KEY), 0x1E)?;
+        a.jne(again)?;
+        delay(a, 80 * 2386)?;
+        service(a, 0x21, 0x4C00)
+    };
+    crate::guest::load(&[(0x100, &start), (ON_KEY, &on_key)])
+}
+
 fn service(a: &mut CodeAssembler, vector: u32, function: u32) -> Assembled {
     a.mov(ax, function)?;
     a.int(vector)

@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use emu_debug::compare::{
     Comparison, Difference, Ignore, Kind, Outcome, Progress, Verdict, Workers, explore,
 };
-use emu_machine::{Input, Key};
+use emu_dos::Drives;
+use emu_machine::{Input, Key, Machine};
 
 use self::game::{DRAW, FAULTY_MOVE, Fault, Game, Keys, MOVES, Pace};
 use crate::guest::{ms, state};
@@ -43,7 +44,10 @@ fn patience() -> Patience {
 }
 
 fn comparison(a: Game, b: Game) -> Comparison {
-    let ((a, drives_a), (b, drives_b)) = (a.load(), b.load());
+    of_loaded([a.load(), b.load()])
+}
+
+fn of_loaded([(a, drives_a), (b, drives_b)]: [(Machine, Drives); 2]) -> Comparison {
     let (script, ignore) = (SCRIPT.parse().unwrap(), Arc::default());
     Comparison { machines: [a, b], drives: [drives_a, drives_b], script, limit: None, ignore }
 }
@@ -92,6 +96,11 @@ fn a_slower_or_faster_build_is_the_same_however_it_waits_and_reads_keys() {
             assert_eq!(outcome.computing[0] < outcome.computing[1], a.effort < b.effort, "{a:?}");
         }
     }
+}
+
+#[test]
+fn a_release_that_comes_after_the_last_look_at_the_keys_stays_there() {
+    assert_eq!(run(&of_loaded([game::menu(), game::menu()])).verdict, Verdict::Same);
 }
 
 #[test]
