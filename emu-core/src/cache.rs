@@ -192,6 +192,11 @@ impl Cache {
         if pipeline == Pipeline::EMPTY {
             self.entries[entry] = index as u32;
         }
+        if let Some(end) = self.ops.get_mut(self.resume)
+            && (end.role, end.at, end.pipeline) == (Role::End, at, pipeline)
+        {
+            end.link = index as u32;
+        }
         Some(index)
     }
 

@@ -125,7 +125,7 @@ pub(crate) struct Op {
     pub remaining: Ledger,
     /// What a jump from here gets back: the price of the rest of the block, less its own `extra`.
     pub refund: Ledger,
-    /// The block that its branch leads to, once that is known; else 0, which is never affordable.
+    /// The block that its branch or its block's end leads to, once that is known; else 0, which is never affordable.
     pub link: u32,
     /// Ticks added if it jumps; or, for each repetition or bit, if its time depends on its operands.
     pub extra: u32,
@@ -145,7 +145,7 @@ impl Op {
     /// The marker after a block's last instruction.
     pub fn end(at: FarPtr, pipeline: Pipeline) -> Self {
         Self {
-            handlers: Handlers::both(thread::leave),
+            handlers: Handlers::both(thread::fall_through),
             operands: Operands::default(),
             at,
             next_ip: at.offset,

@@ -97,6 +97,15 @@ pub(crate) fn leave(x: &mut Exec<'_>, ops: &[Op]) {
     x.resume = x.ops.len().wrapping_sub(ops.len());
 }
 
+/// Goes from the end marker `ops[0]` into the block that follows, once that is known.
+pub(crate) fn fall_through(x: &mut Exec<'_>, ops: &[Op]) {
+    let [end, ..] = ops else { return };
+    match x.ops.get(end.link as usize..) {
+        Some(target @ [first, ..]) if !(x.budget - first.remaining).is_overdrawn() => enter(x, end, target),
+        _ => leave(x, ops),
+    }
+}
+
 /// The block at CS:`ip`, if it is the last one found at such an address.
 #[inline(always)]
 fn guess<'a>(x: &Exec<'a>, ip: u16) -> Option<&'a [Op]> {
