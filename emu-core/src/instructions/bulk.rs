@@ -100,6 +100,10 @@ fn burst<W: Width>(x: &mut Exec<'_>, op: &Op, to: Span, from: Option<Span>, valu
 
 #[inline(always)]
 pub fn copy<W: Width>(x: &mut Exec<'_>, op: &Op, from: Address, to: Address, most: u32) -> u32 {
+    let is_device = |at: Address| x.marks[linear(x, at) as usize] & mark::DEVICE != 0;
+    if is_device(from) && !is_device(to) {
+        return 0;
+    }
     // A copy that overtakes its source must see its own writes.
     let (ahead, behind) = if is_descending(x) { (from, to) } else { (to, from) };
     let clear = linear(x, ahead).checked_sub(linear(x, behind)).map_or(most, |gap| gap / W::BYTES);
@@ -108,9 +112,6 @@ pub fn copy<W: Width>(x: &mut Exec<'_>, op: &Op, from: Address, to: Address, mos
     let Some(to) = span::<W>(x, to, from.count, mark::SLOW_WRITE) else { return 0 };
     if to.device {
         return burst::<W>(x, op, to, Some(from), 0);
-    }
-    if from.device {
-        return 0;
     }
     let pace = rate(op) + from.penalty + to.penalty;
     let count = in_time(x, pace, to.count);
