@@ -5,7 +5,7 @@ pub mod cmos;
 mod cues;
 mod dma;
 pub mod keyboard;
-mod keyboard_controller;
+pub mod keyboard_controller;
 mod pic;
 
 use bit_field::BitField;

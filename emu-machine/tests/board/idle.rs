@@ -169,6 +169,30 @@ fn a_loop_that_leaves_a_trace_is_not_mistaken_for_a_wait() {
     }
 }
 
+#[test]
+fn no_jump_passes_the_second_byte_of_a_key() {
+    let run = |at: u64, skip: bool| {
+        let mut pc = Pc::load(&setup("486dx2-50"), |a| {
+            // With IRQ 1 masked, a slow loop takes bytes until one is that of Up.
+            let mut again = a.create_label();
+            a.db(&[0xB0, 0xFA, 0xE6, 0x21])?;
+            a.set_label(&mut again)?;
+            (0..60).try_for_each(|_| a.in_(al, 0x64))?;
+            a.in_(al, 0x60)?;
+            a.cmp(al, 0x48)?;
+            a.jne(again)?;
+            a.int(0x20)
+        });
+        pc.machine.set_skip_waits(skip);
+        pc.machine.queue_input(Time::from_micros(at), Input::KeyDown(Key::Up));
+        assert_eq!(pc.run_until(ms(100)), Stop::Exited(0));
+        pc.machine.now()
+    };
+    for at in (5000..5064).step_by(8) {
+        assert_eq!(run(at, true), run(at, false), "{at} µs");
+    }
+}
+
 proptest! {
     #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
 

@@ -16,6 +16,7 @@ use emu_dos::Drives;
 
 use self::probe::Probe;
 use self::rounds::{Round, Rounds, State, Verdict};
+use crate::board::keyboard_controller::KeyboardController;
 use crate::{Machine, Statistics, Stop};
 
 /// A probe costs about as much as running 200 µs, so it is tried less often each time that it finds nothing.
@@ -112,8 +113,8 @@ impl Machine {
         Some(end)
     }
 
-    /// Moves whenever a service may have changed or read something that a probe cannot see.
-    fn effects(&self) -> u64 {
-        self.bios_effects + self.dos.generation()
+    /// Changes whenever a service, or a read that takes a byte from the keyboard, does what a probe cannot see.
+    fn effects(&self) -> (u64, KeyboardController) {
+        (self.bios_effects + self.dos.generation(), self.board.keyboard_controller.clone())
     }
 }
