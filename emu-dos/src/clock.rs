@@ -13,7 +13,8 @@ const TICK_COUNT: FarPtr = FarPtr::new(0x40, 0x6C);
 const MIDNIGHT_FLAG: FarPtr = FarPtr::new(0x40, 0x70);
 const EPOCH: Date = Date::constant(1980, 1, 1);
 const LAST_YEAR: i16 = 2099;
-const TICKS_PER_DAY: u64 = 0x18_00B0;
+/// The BIOS's count starts again from here.
+pub const TICKS_PER_DAY: u32 = 0x18_00B0;
 /// DOS's ratio of hundredths of a second to ticks: 100 x 65536 / 1193180.
 const HUNDREDTHS: u64 = 5 << 16;
 const TICKS: u64 = 59_659;
@@ -46,7 +47,7 @@ fn time_of_day(ticks: u32) -> Time {
 /// Rounded up, so that the second that was set is the one that reads back.
 fn ticks_at(time: Time) -> u32 {
     let hundredths = time.duration_since(Time::midnight()).as_millis() as u64 / 10;
-    (hundredths * TICKS).div_ceil(HUNDREDTHS).min(TICKS_PER_DAY - 1) as u32
+    (hundredths * TICKS).div_ceil(HUNDREDTHS).min(u64::from(TICKS_PER_DAY) - 1) as u32
 }
 
 fn checked_time([hundredths, second, minute, hour]: [u8; 4]) -> Option<Time> {

@@ -268,12 +268,7 @@ impl Call<'_> {
     /// Commits the written files that no handle is open on.
     pub fn commit_unopened(&mut self) {
         for path in self.dos.overlay.dirty_files() {
-            if !self
-                .dos
-                .files
-                .values()
-                .any(|file| matches!(&file.target, Target::File(open) if *open == path))
-            {
+            if !self.dos.is_open(&path) {
                 self.disk().commit(&path);
             }
         }

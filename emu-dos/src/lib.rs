@@ -38,6 +38,7 @@ mod unsaved;
 
 pub use arena::MemoryBlock;
 pub use boot::Launch;
+pub use clock::TICKS_PER_DAY;
 pub use describe::{describe_call, describe_result};
 pub use dos::{Dos, Event, Outcome};
 pub use executable::{Exe, Executable, LoadError, MAX_PROGRAM_SIZE};

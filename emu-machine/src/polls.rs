@@ -69,11 +69,15 @@ impl Poll {
                 0x02 | 0x04 => Self::Calendar,
                 _ => return None,
             },
-            // The position and buttons, presses, releases and motion
-            Access::Service(trap::MOUSE) if matches!(r.ax(), 0x03 | 0x05 | 0x06 | 0x0B) => Self::Input,
+            Access::Service(trap::MOUSE) if is_mouse_poll(r) => Self::Input,
             _ => return None,
         })
     }
+}
+
+/// Whether INT 33h is asked for the position and buttons, presses, releases or motion.
+pub fn is_mouse_poll(r: &Registers) -> bool {
+    matches!(r.ax(), 0x03 | 0x05 | 0x06 | 0x0B)
 }
 
 /// Whether this is the trap by which a handler that a cue entered returns.

@@ -3,8 +3,7 @@
 //! The two differ only in their registers. Either set reduces to a `Route` (how the CPU reaches the planes),
 //! a `Timing` (where the beam is), a `Layout` (how planes become pixels) and a palette; the rest is shared.
 //!
-//! Left out: the VGA's retrace interrupt, which most boards leave unconnected, the border, the light pen,
-//! and the CGA's snow, interlace and composite colour.
+//! Left out: the border, the light pen, and the CGA's snow, interlace and composite colour.
 
 mod adapter;
 mod beam;

@@ -1,13 +1,13 @@
 //! The tick count (INT 08h), the time of day (INT 1Ah) and the waits that the CMOS clock times (INT 70h).
 
 use emu_core::{FarPtr, Flags, Memory, Registers, Time};
+use emu_dos::TICKS_PER_DAY;
 use jiff::civil;
 
 use super::{data, rom};
 use crate::Space;
 use crate::board::{CLOCK_IRQ, cmos};
 
-const TICKS_PER_DAY: u32 = 0x18_00B0;
 const PERIOD_MICROSECONDS: u32 = 976;
 const WAIT_POSTED: u8 = 0x80;
 

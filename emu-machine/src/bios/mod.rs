@@ -77,8 +77,7 @@ pub fn is_poll(id: u16, r: &Registers) -> bool {
     match id {
         trap::KEYBOARD => matches!(r.ah(), 0x00..=0x02 | 0x10..=0x12),
         trap::TIME_OF_DAY => r.ah() == 0x00,
-        // The position and buttons, presses, releases and motion
-        trap::MOUSE => matches!(r.ax(), 0x03 | 0x05 | 0x06 | 0x0B),
+        trap::MOUSE => crate::polls::is_mouse_poll(r),
         _ => false,
     }
 }

@@ -1,14 +1,12 @@
 //! Decides from a loop's rounds whether it only waits, and until when.
 
 use emu_core::{Phase, Time};
-use emu_vga::Adapter;
+use emu_vga::{Adapter, DISPLAY_DISABLED};
 
 use super::probe::Status;
 use super::taint::Shape;
 use crate::Statistics;
 
-/// The status port's bit that changes twice on every scan line.
-const DISPLAY_DISABLED: u8 = 1;
 /// Enough to cover two scan lines on the fastest machine.
 const MOST_ROUNDS: usize = 64;
 /// Enough for readings of the timer to reach every place where a wait keeps them.
