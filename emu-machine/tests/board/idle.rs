@@ -1,10 +1,12 @@
 //! Waits are jumped over, and the machine ends as if they had been run.
 
+use std::cell::Cell;
+
 use emu_core::Time;
 use emu_machine::{Input, Key, Profile, Stop};
 use iced_x86::code_asm::*;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::pc::{Assembled, Pc, ms, setup, wait_for_retraces};
 use crate::timing::{delay, read_timer};
@@ -24,7 +26,17 @@ fn call(a: &mut CodeAssembler, number: u32, function: u32) -> Assembled {
     a.int(number)
 }
 
-const WAITS: [(&str, Code); 11] = [
+const WAITS: [(&str, Code); 13] = [
+    ("delay that adds up", |a| {
+        a.mov(cx, 0x9000)?;
+        a.mov(dx, 2)?;
+        elapsed_loop(a, |a| a.sub(cx, si).and_then(|()| a.sbb(dx, 0)).and_then(|()| a.cmc()))
+    }),
+    ("delay with a sign", |a| {
+        // STC, and a JG over CLC
+        a.mov(di, 0x7000)?;
+        elapsed_loop(a, |a| a.sub(di, si).and_then(|()| a.db(&[0xF9, 0x7F, 0x01, 0xF8])))
+    }),
     ("delay", |a| delay(a, 70)),
     ("delay in mode 2", |a| set_timer(a, 0x34, 0).and_then(|()| delay(a, 70))),
     ("delay with the flags saved", |a| {
@@ -69,7 +81,12 @@ const WAITS: [(&str, Code); 11] = [
 ];
 
 /// Loops that look like waits, but whose rounds leave a trace.
-const LOOKALIKES: [Code; 15] = [
+const LOOKALIKES: [Code; 18] = [
+    // Takes longer when much time has passed since the last reading, and keeps the longest such time.
+    |a| elapsed_loop(a, |a| a.cmp(si, 300).and_then(|()| detour(a, 0x72))),
+    |a| elapsed_loop(a, |a| a.db(&[0x39, 0xFE, 0x76, 0x02, 0x89, 0xF7, 0xF9])),
+    // Adds up the time and one more for each round.
+    |a| elapsed_loop(a, |a| a.stc().and_then(|()| a.adc(di, si)).and_then(|()| a.stc())),
     // Adds up its readings of the timer.
     |a| timer_loop(a, |a| a.add(si, bx).and_then(|()| a.cmp(bx, 0xF000))),
     // Takes longer for some readings: by their low byte, by their sign, by their parity, and as an address.
@@ -112,6 +129,19 @@ fn timer_loop(a: &mut CodeAssembler, round: Code) -> Assembled {
     let mut again = a.create_label();
     a.set_label(&mut again)?;
     read_timer(a)?;
+    round(a)?;
+    a.jb(again)
+}
+
+/// The same, with the counts since the last reading in SI.
+fn elapsed_loop(a: &mut CodeAssembler, round: Code) -> Assembled {
+    let mut again = a.create_label();
+    read_timer(a)?;
+    a.set_label(&mut again)?;
+    a.mov(si, bx)?;
+    read_timer(a)?;
+    a.neg(si)?;
+    a.add(si, bx)?;
     round(a)?;
     a.jb(again)
 }
@@ -207,4 +237,48 @@ proptest! {
         let skipped = run(profile.name, &pieces, true, Time::from_micros(slice));
         prop_assert!(skipped.state() == run(profile.name, &pieces, false, ms(400)).state());
     }
+}
+
+/// An instruction on BX, CX, SI, DI or a word of memory, and then perhaps a branch that costs time.
+fn sum_or_branch() -> impl Strategy<Value = Vec<u8>> {
+    let register = || prop::sample::select(vec![1u8, 3, 6, 7]);
+    let opcode =
+        prop::sample::select(vec![0x01u8, 0x11, 0x19, 0x29, 0x2B, 0x39, 0x3B, 0x87, 0x89, 0x8B, 0x88]);
+    let instruction = prop_oneof![
+        4 => (opcode.clone(), register(), register()).prop_map(|(op, a, b)| vec![op, 0xC0 | a << 3 | b]),
+        1 => (opcode, register()).prop_map(|(op, a)| vec![op, 6 | a << 3, 0x00, 0x08]),
+        3 => register().prop_map(|a| vec![0x89, 0xD8 | a]),
+        1 => (2..4u8, register()).prop_map(|(op, a)| vec![0xF7, 0xC0 | op << 3 | a]),
+        3 => (prop::sample::select(vec![0u8, 5, 7]), register(), any::<[u8; 2]>())
+            .prop_map(|(op, a, [low, high])| vec![0x81, 0xC0 | op << 3 | a, low, high]),
+    ];
+    (any::<bool>(), instruction, prop::option::of(0x70..0x80u8)).prop_map(|(wide, instruction, jump)| {
+        let prefix = if wide && jump.is_none() { vec![0x66] } else { vec![] };
+        [prefix, instruction, jump.map_or(vec![], |jump| vec![jump, 0x01, 0x90])].concat()
+    })
+}
+
+#[test]
+fn any_arithmetic_on_the_timer_ends_alike() {
+    let config = Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
+    let (cases, jumps) = (config.cases, Cell::new(0));
+    let outcome = TestRunner::new(config).run(&prop::collection::vec(sum_or_branch(), 1..5), |body| {
+        let start = Pc::load(&setup("486dx2-50"), |a| {
+            read_timer(a)?;
+            a.db(&body.concat())?;
+            a.jmp(0x100)
+        });
+        let [skipped, plain] = [true, false].map(|skip| {
+            let mut pc = start.clone();
+            pc.machine.set_skip_waits(skip);
+            pc.run_until(ms(30));
+            pc.machine
+        });
+        jumps.set(jumps.get() + u32::from(skipped.statistics().waited > ms(10)));
+        prop_assert_eq!((skipped.cpu().registers, skipped.now()), (plain.cpu().registers, plain.now()));
+        prop_assert!(skipped.ram() == plain.ram());
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(jumps.get() > cases / 5, "only {} of {cases} loops were jumped over", jumps.get());
 }

@@ -4,7 +4,8 @@ use emu_core::{Chip, Event, FarPtr, Moment, Registers, Time};
 use emu_pit::{CLOCK, Pit};
 use iced_x86::{Instruction, InstructionInfoFactory};
 
-use super::taint::{Shape, Step, Taint, Taints, Word};
+use super::linear::Linear;
+use super::taint::{Shape, Step, Taint, Taints};
 
 /// Below this a count is about to be reloaded.
 const LOWEST_COUNT: u16 = 2;
@@ -52,10 +53,10 @@ impl Countdown {
     }
 
     pub fn read(&mut self, byte: u8) {
-        let reading = self.readings.len().saturating_sub(1);
-        match (self.readings.last_mut().filter(|last| last.count().is_none()), &mut self.step) {
-            (Some(last), Some(step)) => {
-                step.input = Some(Taint { reading, word: Word::Count, high: !last.bytes.is_empty() });
+        let value = Linear::reading(self.readings.len().saturating_sub(1));
+        match (self.readings.last_mut().filter(|last| last.count().is_none()), &mut self.step, value) {
+            (Some(last), Some(step), Some(value)) => {
+                step.input = Some(Taint::Part { value, bytes: 2, index: last.bytes.len() });
                 last.bytes.push(byte);
             }
             _ => self.lose_track(),
@@ -112,7 +113,8 @@ impl Countdown {
         let until = self.steady_until(pit, now);
         let unread = self.readings.last().map(|last| 2 - last.bytes.len());
         if unread.is_some() && pit.unread_latch() == unread {
-            (self.followed_from, self.taints.floor) = (Some(self.readings.len()), LOWEST_COUNT);
+            self.followed_from = Some(self.readings.len());
+            self.taints.bounds.clear();
         } else {
             self.lose_track();
         }
@@ -121,9 +123,19 @@ impl Countdown {
 
     fn steady_until(&self, pit: &Pit, now: Time) -> Option<Time> {
         self.followed_from.filter(|&before| self.readings.len() > before)?;
-        let counts = || self.readings.iter().filter_map(|it| Some((it.latched_at, it.count()?)));
-        let (latched_at, count) = counts().next_back().filter(|_| counts().is_sorted_by(|a, b| a.1 > b.1))?;
-        let clocks = count.checked_sub(self.taints.floor)? / pit.count_step(now)?;
-        Some(latched_at + CLOCK * clocks.saturating_sub(1).into())
+        let counts: Vec<u16> = self.readings.iter().map_while(Reading::count).collect();
+        if counts.len() + 1 < self.readings.len() || !counts.is_sorted_by(|a, b| a > b) {
+            return None;
+        }
+        let (last, count) = self.readings.iter().zip(counts.iter().copied()).next_back()?;
+        let may_fall_by = |&fall: &u16| {
+            let floor = count.saturating_sub(fall);
+            floor >= LOWEST_COUNT
+                && self.taints.bounds.iter().all(|(value, range)| value.stays_in(range, &counts, floor))
+        };
+        let fall =
+            (0..16).rev().fold(0, |fall, bit| Some(fall | 1 << bit).filter(may_fall_by).unwrap_or(fall));
+        let clocks = fall / pit.count_step(now)?;
+        Some(last.latched_at + CLOCK * clocks.saturating_sub(1).into())
     }
 }

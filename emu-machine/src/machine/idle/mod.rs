@@ -7,6 +7,7 @@
 //! probe is a guess that is not saved, because it cannot change a result.
 
 mod countdown;
+mod linear;
 mod probe;
 mod rounds;
 mod taint;
@@ -80,7 +81,7 @@ impl Machine {
             let readings = readings.unwrap_or_default();
             let mut memory = probe.changes(ram);
             memory.retain(|&(address, _)| !readings.covers(address));
-            let spare = readings.depth() as u64 + SPARE_ROUNDS;
+            let spare = readings.depth as u64 + SPARE_ROUNDS;
             let round = Round {
                 start,
                 end,

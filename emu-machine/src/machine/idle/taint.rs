@@ -1,7 +1,7 @@
 //! Follows readings of the timer through registers and memory.
 //!
-//! A reading may be copied, inverted and compared as an unsigned word. Such a comparison comes out the same way
-//! for as long as the count keeps falling and stays above a floor. Any other use of it is refused.
+//! A reading may be copied, added, subtracted and compared. CF, ZF, SF and OF then come out the same way for as
+//! long as no value changes sign, wraps or reaches zero. Any other use of a reading is refused.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -11,26 +11,20 @@ use iced_x86::{
     FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register, RflagsBits,
 };
 
+use super::linear::Linear;
+
 /// Bytes are known by physical address, and those of the general registers are numbered from here.
 const REGISTERS: u32 = 1 << 24;
-/// A comparison's CF and ZF are steady. These are not.
-const UNSTEADY: u32 = Flags::SF | Flags::OF | Flags::PF | Flags::AF;
-const UNSTEADY_BITS: u32 = RflagsBits::SF | RflagsBits::OF | RflagsBits::PF | RflagsBits::AF;
+/// The flags that depend on a result's low bits.
+const UNSTEADY: u32 = Flags::PF | Flags::AF;
 
+/// A byte that depends on readings.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Word {
-    Count,
-    Inverted,
-    /// FLAGS, pushed after a comparison.
-    Flags,
-}
-
-/// A byte that depends on a reading.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Taint {
-    pub reading: usize,
-    pub word: Word,
-    pub high: bool,
+pub(super) enum Taint {
+    /// Byte `index` of a value of `bytes` bytes.
+    Part { value: Linear, bytes: usize, index: usize },
+    /// The low byte of FLAGS, which depends on nothing older than this reading.
+    Flags(usize),
 }
 
 /// An instruction that has run.
@@ -44,19 +38,47 @@ pub(super) struct Step {
     pub input: Option<Taint>,
 }
 
+impl Step {
+    fn cells_read(&self) -> Vec<u32> {
+        self.read.iter().map(|&(address, _)| address).collect()
+    }
+
+    fn source(&self, index: u32) -> Vec<u32> {
+        match self.instruction.op_kind(index) {
+            OpKind::Register => cells(self.instruction.op_register(index)).collect(),
+            OpKind::Memory => self.cells_read(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn target(&self) -> Vec<u32> {
+        if self.instruction.op0_kind() == OpKind::Memory { self.written.clone() } else { self.source(0) }
+    }
+
+    /// An operand as the instruction found it. An immediate may have been sign-extended.
+    fn value(&self, index: u32) -> i64 {
+        let join = |value: i64, byte: u8| value << 8 | i64::from(byte);
+        match self.instruction.op_kind(index) {
+            OpKind::Register => {
+                let bytes = cells(self.instruction.op_register(index)).map(register_byte);
+                bytes.map(|(reg, shift)| (self.before.dword(reg) >> shift) as u8).rfold(0, join)
+            }
+            OpKind::Memory => self.read.iter().map(|&(_, byte)| byte).rfold(0, join),
+            _ => self.instruction.try_immediate(index).unwrap_or_default() as i64,
+        }
+    }
+}
+
 /// Where readings lie and how old they are, with the bits beside them that are steady.
 #[derive(Default, PartialEq)]
 pub(super) struct Shape {
     bytes: Vec<(u32, Taint, u8)>,
     flags: Option<usize>,
+    /// How many more readings it takes to replace them all.
+    pub depth: usize,
 }
 
 impl Shape {
-    /// How many more readings it takes to replace them all.
-    pub fn depth(&self) -> usize {
-        self.bytes.iter().map(|(_, taint, _)| taint.reading).chain(self.flags).max().unwrap_or(0)
-    }
-
     pub fn covers(&self, address: u32) -> bool {
         self.bytes.iter().any(|&(byte, ..)| byte == address)
     }
@@ -67,69 +89,54 @@ pub(super) struct Taints {
     bytes: BTreeMap<u32, Taint>,
     /// The oldest reading on which the unsteady flags depend.
     flags: Option<usize>,
-    /// The lowest count for which every comparison so far would come out as it did.
-    pub floor: u16,
+    /// The ranges within which these values give the flags that they gave.
+    pub bounds: Vec<(Linear, Range<i64>)>,
 }
 
 impl Taints {
     /// `None` if the instruction does something with a reading that cannot be followed.
     pub fn follow(&mut self, step: &Step, factory: &mut InstructionInfoFactory) -> Option<()> {
+        use Mnemonic as M;
         let instruction = &step.instruction;
         for register in [instruction.memory_base(), instruction.memory_index(), Register::SP] {
             self.require_clean(cells(register))?;
         }
-        let operand = |index: u32| match instruction.op_kind(index) {
-            OpKind::Register => cells(instruction.op_register(index)).collect(),
-            OpKind::Memory => step.read.iter().map(|&(address, _)| address).collect(),
-            _ => Vec::new(),
-        };
-        let target =
-            || if instruction.op0_kind() == OpKind::Memory { step.written.clone() } else { operand(0) };
-        let stack = || step.read.iter().map(|&(address, _)| address).collect::<Vec<u32>>();
         match instruction.mnemonic() {
-            Mnemonic::Mov => self.copy(&operand(1), &target()),
-            Mnemonic::Push => self.copy(&operand(0), &step.written),
-            Mnemonic::Pop => self.copy(&stack(), &target()),
-            Mnemonic::Xchg if step.read.is_empty() => {
-                let (a, b) = (operand(0), operand(1));
+            M::Mov | M::Movzx => self.copy(&step.source(1), &step.target()),
+            M::Push => self.copy(&step.source(0), &step.written),
+            M::Pop => self.copy(&step.cells_read(), &step.target()),
+            M::Xchg if step.read.is_empty() => {
+                let (a, b) = (step.source(0), step.source(1));
                 self.copy(&[&a[..], &b].concat(), &[b, a].concat())
             }
-            Mnemonic::Not => {
-                let word = self.word(&operand(0))?;
-                let inverse = match word {
+            M::Add | M::Adc | M::Sub | M::Sbb | M::Cmp | M::Neg | M::Not => self.arithmetic(step),
+            M::Pushf => {
+                let [low, high] = step.written[..] else { return None };
+                self.set(low, self.flags.map(Taint::Flags));
+                self.set(high, None);
+                Some(())
+            }
+            M::Popf => {
+                let [(low, _), (high, _)] = step.read[..] else { return None };
+                self.flags = match self.bytes.get(&low) {
                     None => None,
-                    Some((reading, Word::Count)) => Some((reading, Word::Inverted)),
-                    Some((reading, Word::Inverted)) => Some((reading, Word::Count)),
-                    Some((_, Word::Flags)) => return None,
+                    Some(&Taint::Flags(reading)) => Some(reading),
+                    Some(Taint::Part { .. }) => return None,
                 };
-                self.set_word(&target(), inverse);
-                Some(())
+                self.require_clean([high])
             }
-            Mnemonic::Cmp => self.compare(step, [self.word(&operand(0))?, self.word(&operand(1))?]),
-            Mnemonic::Pushf => {
-                self.set_word(&step.written, self.flags.map(|reading| (reading, Word::Flags)));
-                Some(())
-            }
-            Mnemonic::Popf => {
-                self.flags = match self.word(&stack())? {
-                    None => None,
-                    Some((reading, Word::Flags)) => Some(reading),
-                    Some(_) => return None,
-                };
-                Some(())
-            }
-            _ => self.compute(step, factory),
+            _ => self.other(step, factory),
         }
     }
 
-    /// Any other instruction, which must not touch a reading except to overwrite it.
-    fn compute(&mut self, step: &Step, factory: &mut InstructionInfoFactory) -> Option<()> {
+    /// An instruction that must not touch a reading, except to overwrite it.
+    fn other(&mut self, step: &Step, factory: &mut InstructionInfoFactory) -> Option<()> {
         let instruction = &step.instruction;
-        let reads_flags = instruction.rflags_read() & UNSTEADY_BITS != 0;
+        let reads_flags = instruction.rflags_read() & (RflagsBits::PF | RflagsBits::AF) != 0;
         if instruction.flow_control() == FlowControl::Interrupt || reads_flags && self.flags.is_some() {
             return None;
         }
-        self.require_clean(step.read.iter().map(|&(address, _)| address))?;
+        self.require_clean(step.cells_read())?;
         let used = factory.info(instruction).used_registers();
         let overwritten = used.iter().filter(|it| it.access() == OpAccess::Write);
         let others = used.iter().filter(|it| it.access() != OpAccess::Write);
@@ -143,57 +150,73 @@ impl Taints {
         Some(())
     }
 
-    fn compare(&mut self, step: &Step, words: [Option<(usize, Word)>; 2]) -> Option<()> {
-        let oldest = match words {
-            [None, None] => return Some(()),
-            [Some((_, Word::Flags)), _] | [_, Some((_, Word::Flags))] => return None,
-            // Of two readings the later is the lower.
-            [Some((a, word)), Some((b, other))] => (word == other).then_some(a.min(b))?,
-            [Some((reading, word)), None] | [None, Some((reading, word))] => {
-                let moving = u32::from(words[0].is_none());
-                let [count, mark] = [moving, 1 - moving]
-                    .map(|index| value(step, index).map(|it| if word == Word::Inverted { !it } else { it }));
-                let (count, mark) = (count?, mark?);
-                if count >= mark {
-                    self.floor = self.floor.max(mark.checked_add(1)?);
-                }
-                reading
-            }
+    fn arithmetic(&mut self, step: &Step) -> Option<()> {
+        use Mnemonic as M;
+        let (mnemonic, bytes) = (step.instruction.mnemonic(), step.source(0).len());
+        let modulus = 1i64 << (8 * bytes);
+        let mut operand = |index: u32| {
+            let found = step.value(index).rem_euclid(modulus);
+            let value = self.operand(&step.source(index), found)?;
+            self.bound(value, half_around(found, modulus));
+            Some((value, found))
         };
-        self.flags = Some(oldest);
+        let constant = |value: i64| (Linear::constant(value), value);
+        let (a, b) = match mnemonic {
+            M::Neg => (constant(0), operand(0)?),
+            M::Not => (constant(modulus - 1), operand(0)?),
+            _ => (operand(0)?, operand(1)?),
+        };
+        let sign = if matches!(mnemonic, M::Add | M::Adc) { 1 } else { -1 };
+        let carry = i64::from(matches!(mnemonic, M::Adc | M::Sbb) && step.before.flags.get(Flags::CF));
+        let whole = a.1 + i64::from(sign) * (b.1 + carry);
+        let found = whole.rem_euclid(modulus);
+        let mut result = a.0.plus(sign, b.0)?;
+        result.constant += i64::from(sign) * carry + found - whole;
+
+        let half = half_around(found, modulus);
+        self.bound(result, if found == 0 { 0..1 } else { half.start.max(1)..half.end });
+        let oldest = [a.0, b.0].iter().filter_map(Linear::oldest_reading).min();
+        if oldest.is_some() && mnemonic != M::Not {
+            self.flags = oldest;
+        }
+        if mnemonic != M::Cmp {
+            for (index, cell) in step.target().into_iter().enumerate() {
+                self.set(cell, result.oldest_reading().map(|_| Taint::Part { value: result, bytes, index }));
+            }
+        }
         Some(())
     }
 
+    /// What an operand that was `found` holds: nothing of a reading, or a whole value below steady bytes.
+    fn operand(&self, cells: &[u32], found: i64) -> Option<Linear> {
+        let Some(&Taint::Part { value, bytes, .. }) = cells.first().and_then(|low| self.bytes.get(low))
+        else {
+            return self.require_clean(cells.iter().copied()).map(|()| Linear::constant(found));
+        };
+        let (whole, above) = cells.split_at_checked(bytes)?;
+        let is_part = |(index, cell)| self.bytes.get(cell) == Some(&Taint::Part { value, bytes, index });
+        self.require_clean(above.iter().copied()).filter(|()| whole.iter().enumerate().all(is_part))?;
+        value.plus(1, Linear::constant(found >> (8 * bytes) << (8 * bytes)))
+    }
+
+    fn bound(&mut self, value: Linear, range: Range<i64>) {
+        if value.oldest_reading().is_some() {
+            self.bounds.push((value, range));
+        }
+    }
+
+    /// Bytes of the target beyond the source's become steady. A segment register has none to take a reading.
     fn copy(&mut self, from: &[u32], to: &[u32]) -> Option<()> {
         let taints: Vec<Option<Taint>> = from.iter().map(|cell| self.bytes.get(cell).copied()).collect();
-        if from.len() != to.len() {
-            self.require_clean(from.iter().copied())?;
-        }
+        self.require_clean(from.iter().skip(to.len()).copied())?;
         for (index, &cell) in to.iter().enumerate() {
             self.set(cell, taints.get(index).copied().flatten());
         }
         Some(())
     }
 
-    fn require_clean(&self, mut cells: impl Iterator<Item = u32>) -> Option<()> {
-        cells.all(|cell| !self.bytes.contains_key(&cell)).then_some(())
-    }
-
-    /// What an operand holds, if that is a whole reading or nothing of one.
-    fn word(&self, cells: &[u32]) -> Option<Option<(usize, Word)>> {
-        if let [low, high] = cells
-            && let Some(&low @ Taint { high: false, .. }) = self.bytes.get(low)
-            && self.bytes.get(high) == Some(&Taint { high: true, ..low })
-        {
-            return Some(Some((low.reading, low.word)));
-        }
-        self.require_clean(cells.iter().copied()).map(|()| None)
-    }
-
-    fn set_word(&mut self, cells: &[u32], word: Option<(usize, Word)>) {
-        for (index, &cell) in cells.iter().enumerate() {
-            self.set(cell, word.map(|(reading, word)| Taint { reading, word, high: index == 1 }));
-        }
+    fn require_clean(&self, cells: impl IntoIterator<Item = u32>) -> Option<()> {
+        cells.into_iter().all(|cell| !self.bytes.contains_key(&cell)).then_some(())
     }
 
     fn set(&mut self, cell: u32, taint: Option<Taint>) {
@@ -205,27 +228,34 @@ impl Taints {
 
     /// Clears whatever depends on a reading out of `registers`. So many `readings` have been made.
     pub fn shape(&self, readings: usize, registers: &mut Registers, ram: &[u8]) -> Shape {
-        let mut shape = Shape { bytes: Vec::new(), flags: self.flags.map(|reading| readings - reading) };
-        if self.flags.is_some() {
+        let flags = self.flags.map(|reading| readings - reading);
+        let mut shape = Shape { bytes: Vec::new(), flags, depth: flags.unwrap_or(0) };
+        if flags.is_some() {
             registers.flags.set(UNSTEADY, false);
         }
         for (&cell, &taint) in &self.bytes {
-            let byte = match cell.checked_sub(REGISTERS) {
-                Some(index) => {
-                    let reg = Reg::ALL[index as usize / 4];
-                    let mut bytes = registers.dword(reg).to_le_bytes();
-                    let byte = std::mem::take(&mut bytes[index as usize % 4]);
-                    registers.set_dword(reg, u32::from_le_bytes(bytes));
-                    byte
+            let byte = ram.get(cell as usize).copied().unwrap_or_else(|| {
+                let (reg, shift) = register_byte(cell);
+                let dword = registers.dword(reg);
+                registers.set_dword(reg, dword & !(0xFF << shift));
+                (dword >> shift) as u8
+            });
+            let (oldest, aged, steady) = match taint {
+                Taint::Part { value, bytes, index } => {
+                    (value.oldest_reading(), Taint::Part { value: value.aged(readings), bytes, index }, 0)
                 }
-                None => ram[cell as usize],
+                Taint::Flags(reading) => (Some(reading), Taint::Flags(readings - reading), !UNSTEADY as u8),
             };
-            let steady = if taint.word == Word::Flags { !UNSTEADY >> (8 * u32::from(taint.high)) } else { 0 };
-            let aged = Taint { reading: readings - taint.reading, ..taint };
-            shape.bytes.push((cell, aged, byte & steady as u8));
+            shape.depth = shape.depth.max(oldest.map_or(0, |oldest| readings - oldest));
+            shape.bytes.push((cell, aged, byte & steady));
         }
         shape
     }
+}
+
+/// The values that have the same sign as `value`.
+fn half_around(value: i64, modulus: i64) -> Range<i64> {
+    if value < modulus / 2 { 0..modulus / 2 } else { modulus / 2..modulus }
 }
 
 /// The bytes of a general register. Others have none.
@@ -238,13 +268,7 @@ fn cells(register: Register) -> Range<u32> {
     start..start + register.size() as u32
 }
 
-/// A word operand as the instruction found it.
-fn value(step: &Step, index: u32) -> Option<u16> {
-    match (step.instruction.op_kind(index), &step.read[..]) {
-        (OpKind::Register, _) => {
-            Some(step.before.word(Reg::ALL[step.instruction.op_register(index).number()]))
-        }
-        (OpKind::Memory, &[(_, low), (_, high)]) => Some(u16::from_le_bytes([low, high])),
-        _ => step.instruction.try_immediate(index).ok().map(|value| value as u16),
-    }
+/// The register that has this byte, and how far the byte is shifted.
+fn register_byte(cell: u32) -> (Reg, u32) {
+    (Reg::ALL[cell as usize / 4 % Reg::ALL.len()], cell % 4 * 8)
 }
