@@ -3,8 +3,9 @@
 //! A block runs from its entry through any conditional branches to the first unconditional one. Its times are
 //! worked out for the pipeline state in which it is entered, so that state is part of its key.
 
-use std::collections::HashMap;
 use std::ops::Range;
+
+use foldhash::{HashMap, HashMapExt};
 
 use crate::decode::{self, Decoded};
 use crate::ledger::Ledger;

@@ -128,13 +128,15 @@ impl Countdown {
             return None;
         }
         let (last, count) = self.readings.iter().zip(counts.iter().copied()).next_back()?;
-        let may_fall_by = |&fall: &u16| {
-            let floor = count.saturating_sub(fall);
-            floor >= LOWEST_COUNT
-                && self.taints.bounds.iter().all(|(value, range)| value.stays_in(range, &counts, floor))
-        };
-        let fall =
-            (0..16).rev().fold(0, |fall, bit| Some(fall | 1 << bit).filter(may_fall_by).unwrap_or(fall));
+        let mut fall = count.checked_sub(LOWEST_COUNT)?;
+        for (value, range) in &self.taints.bounds {
+            let most = fall;
+            let allowed = |&fall: &u16| fall <= most && value.stays_in(range, &counts, count - fall);
+            if !allowed(&most) {
+                fall =
+                    (0..16).rev().fold(0, |fall, bit| Some(fall | 1 << bit).filter(allowed).unwrap_or(fall));
+            }
+        }
         let clocks = fall / pit.count_step(now)?;
         Some(last.latched_at + CLOCK * clocks.saturating_sub(1).into())
     }
