@@ -52,7 +52,7 @@ pub(crate) trait Path {
     fn probe_write<W: Width>(x: &Exec<'_>, at: Address) -> Result<(), Fault>;
 
     /// Tells an observer that wants them of a call or return.
-    fn report_transfer(x: &mut Exec<'_>, event: Event);
+    fn report_transfer(x: &mut Exec<'_>, event: impl FnOnce() -> Event);
 }
 
 /// Aligned accesses to plain memory that holds no code and that nobody watches.
@@ -106,7 +106,7 @@ impl Path for Fast {
     }
 
     #[inline(always)]
-    fn report_transfer(_: &mut Exec<'_>, _: Event) {}
+    fn report_transfer(_: &mut Exec<'_>, _: impl FnOnce() -> Event) {}
 }
 
 /// Any access, with its faults, waits and side effects.
@@ -270,7 +270,7 @@ impl Path for Full {
     }
 
     #[inline(always)]
-    fn report_transfer(x: &mut Exec<'_>, event: Event) {
+    fn report_transfer(x: &mut Exec<'_>, event: impl FnOnce() -> Event) {
         if x.interest.calls {
             x.report(event);
         }
@@ -316,7 +316,7 @@ impl Exec<'_> {
             W::load(&self.bytes[..], address as usize)
         };
         if self.everything || self.marked::<W>(address, mark::WATCH_READ) {
-            self.report(Event::Read { address, size: W::SIZE, value: value.unsigned() });
+            self.report(move || Event::Read { address, size: W::SIZE, value: value.unsigned() });
         }
         value
     }
@@ -348,6 +348,6 @@ impl Exec<'_> {
     #[cold]
     fn report_write(&mut self, address: u32, size: Size, value: u32) {
         let old = (0..size.bytes()).map(|byte| u32::from(self.peek(address + byte)) << (8 * byte)).sum();
-        self.report(Event::Write { address, size, old, value });
+        self.report(move || Event::Write { address, size, old, value });
     }
 }

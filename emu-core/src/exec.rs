@@ -15,8 +15,6 @@ use crate::{
 pub(crate) struct World<'a> {
     pub bus: &'a mut dyn Bus,
     pub observer: Option<&'a mut dyn Observer>,
-    /// On its way to the observer. On a handler's stack it would rule out a tail call.
-    pub event: Event,
     pub exit: Option<Exit>,
     /// A port access asked for the interrupt line and A20 to be read again.
     pub resync: bool,
@@ -131,17 +129,18 @@ impl Exec<'_> {
         self.attention = true;
     }
 
+    /// The event is made out of line, since on a handler's stack it would rule out a tail call.
     #[inline(always)]
-    pub fn report(&mut self, event: Event) {
+    pub fn report(&mut self, event: impl FnOnce() -> Event) {
         if self.world.observer.is_some() {
-            self.world.event = event;
-            self.tell_observer();
+            self.tell_observer(event);
         }
     }
 
     #[cold]
-    fn tell_observer(&mut self) {
-        let (event, repeating) = (self.world.event, self.cpu.is_repeating());
+    #[inline(never)]
+    fn tell_observer(&mut self, event: impl FnOnce() -> Event) {
+        let (event, repeating) = (event(), self.cpu.is_repeating());
         let moment = Moment { now: self.now(), registers: &self.r, ram: &self.bytes[..], repeating };
         if self.world.observer.as_mut().is_some_and(|observer| observer.observe(event, &moment).is_break()) {
             self.exit(self.world.exit.unwrap_or(Exit::Observer));
@@ -180,7 +179,7 @@ impl Exec<'_> {
         }
         let target = early.unwrap_or_else(|| self.vector(vector));
         self.r.set_sp(sp);
-        self.report(Event::Interrupt { vector, source, target, returns_to });
+        self.report(move || Event::Interrupt { vector, source, target, returns_to });
         self.r.flags.set(Flags::IF | Flags::TF | Flags::AC, false);
         self.r.set_cs(target.segment);
         self.interrupted = true;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
 
 use crate::{FarPtr, Registers, Size, Time};
 
@@ -10,8 +11,8 @@ use crate::{FarPtr, Registers, Size, Time};
 pub struct Interest {
     /// Every instruction and every access to memory. The CPU then takes its plain path.
     pub everything: bool,
-    /// The instructions that start at these linear addresses.
-    pub instructions: BTreeSet<u32>,
+    /// The instructions that start at these linear addresses. Shared, so that a copy is quick to make and to compare.
+    pub instructions: Arc<BTreeSet<u32>>,
     /// Each instruction at least once: the first time that it runs after being decoded.
     pub coverage: bool,
     /// Calls and returns.
@@ -23,6 +24,12 @@ pub struct Interest {
     pub writes: Vec<Range<u32>>,
     /// Calls of [`Observer::intercept`].
     pub intercepts: bool,
+}
+
+impl Interest {
+    pub fn instructions_mut(&mut self) -> &mut BTreeSet<u32> {
+        Arc::make_mut(&mut self.instructions)
+    }
 }
 
 /// What an instruction is about to do. A repeated one announces only its first repetition.

@@ -194,7 +194,6 @@ impl Run<'_> {
             world: World {
                 bus: self.bus,
                 observer: self.observer.as_mut().map(|observer| &mut **observer as &mut dyn Observer),
-                event: Event::Instruction { length: 0 },
                 exit: None,
                 resync: false,
                 penalties: &cache.penalties,

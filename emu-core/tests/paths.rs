@@ -3,6 +3,7 @@
 mod support;
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use emu_core::{
     Chip, Cpu, Event, Exit, FarPtr, Flags, Interest, Memory, Model, Moment, Observer, Page, Ram, Reg, Seg,
@@ -130,7 +131,7 @@ fn random_code_ends_alike_on_every_path() {
             false => step(&mut it.cpu, &mut it.ram, &mut it.board),
         });
         let watching = Interest {
-            instructions: (CODE.linear()..CODE.linear() + 200).step_by(7).collect(),
+            instructions: Arc::new((CODE.linear()..CODE.linear() + 200).step_by(7).collect()),
             coverage: true,
             calls: true,
             reads: vec![0x2_0000..0x2_8000, 0xA_0000..0xA_0200],

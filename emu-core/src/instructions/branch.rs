@@ -73,7 +73,8 @@ impl<W: Width, S: Source> Instruction for Jmp<W, S> {
 
 #[inline(always)]
 fn called<P: Path>(x: &mut Exec<'_>, op: &Op, target: FarPtr) {
-    P::report_transfer(x, Event::Call { target, returns_to: FarPtr::new(op.at.segment, op.next_ip) });
+    let returns_to = FarPtr::new(op.at.segment, op.next_ip);
+    P::report_transfer(x, move || Event::Call { target, returns_to });
 }
 
 pub struct Call<W, S>(PhantomData<(W, S)>);
@@ -167,7 +168,7 @@ impl<W: Width, const FAR: bool> Instruction for Ret<W, FAR> {
         let mut stack = Stack::of(x);
         let target = pop_target::<W, P>(x, &mut stack, FAR)?;
         Stack(stack.0.wrapping_add(op.operands.immediate as u16)).commit(x);
-        P::report_transfer(x, Event::Return { target });
+        P::report_transfer(x, move || Event::Return { target });
         jump_far(x, target)
     }
 }

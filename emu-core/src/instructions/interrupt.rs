@@ -64,7 +64,7 @@ impl<W: Width> Instruction for Iret<W> {
         let mut stack = Stack::of(x);
         let target = pop_target::<W, P>(x, &mut stack, true)?;
         pop_flags::<W, P>(x, stack)?;
-        P::report_transfer(x, Event::Return { target });
+        P::report_transfer(x, move || Event::Return { target });
         jump_far(x, target)
     }
 }

@@ -10,13 +10,13 @@ pub fn read<W: Width>(x: &mut Exec<'_>, port: u16) -> W {
     let now = x.now();
     let reply = x.world.bus.read_port(port, W::SIZE, now);
     let value = W::truncate(x.accept(reply));
-    x.report(Event::PortRead { port, size: W::SIZE, value: value.unsigned() });
+    x.report(move || Event::PortRead { port, size: W::SIZE, value: value.unsigned() });
     value
 }
 
 #[inline(always)]
 pub fn write<W: Width>(x: &mut Exec<'_>, port: u16, value: W) {
-    x.report(Event::PortWrite { port, size: W::SIZE, value: value.unsigned() });
+    x.report(move || Event::PortWrite { port, size: W::SIZE, value: value.unsigned() });
     let now = x.now();
     let reply = x.world.bus.write_port(port, W::SIZE, value.unsigned(), now);
     x.accept(reply);

@@ -101,7 +101,7 @@ impl Debugger {
         }
         let watch = || {
             let mut watch = Watch::default();
-            watch.interest.instructions.insert(cpu.registers.cs_ip().plus(u16::MAX).linear());
+            watch.interest.instructions_mut().insert(cpu.registers.cs_ip().plus(u16::MAX).linear());
             watch
         };
         let is_last =
@@ -148,7 +148,7 @@ impl Debugger {
             return Ok(reason);
         }
         let (mut ahead, mut watch) = (self.here.clone(), self.points.watch());
-        watch.interest.instructions.clear();
+        watch.interest.instructions_mut().clear();
         ahead.run(self.replay(), &mut watch, origin);
         let mut catches = self.points.catches(&watch.hits, &ahead, &self.symbols).into_iter();
         Ok(catches.find(|catch| catch.landing == Landing::Past).map_or(reason, Reason::Caught))
@@ -179,7 +179,7 @@ impl Debugger {
         let goal = by_lines.then(|| self.line_goal(motion));
         let watch = || {
             let mut watch = self.points.watch();
-            watch.interest.instructions.extend(goal.iter().flat_map(|goal| &goal.starts));
+            watch.interest.instructions_mut().extend(goal.iter().flat_map(|goal| &goal.starts));
             watch
         };
         let found = |position: &Position, watch: &Watch| {

@@ -207,7 +207,7 @@ impl Trip<'_> {
 
     fn step_line(&mut self, motion: Motion) -> Step {
         let goal = self.debugger.line_goal(motion);
-        self.watch.interest.instructions.extend(&goal.starts);
+        self.watch.interest.instructions_mut().extend(&goal.starts);
         // A return to code that has no lines, as from `main`, ends it too.
         let symbols = &self.debugger.symbols;
         let has_line = |at: FarPtr| symbols.line_at(at).is_some();
@@ -226,7 +226,7 @@ impl Trip<'_> {
     /// Runs until `frame` has returned, or has been jumped out of.
     fn leave(&mut self, frame: Frame) -> Step {
         self.watch.leaving = frame.entered;
-        self.watch.interest.instructions.insert(frame.returns_to.linear());
+        self.watch.interest.instructions_mut().insert(frame.returns_to.linear());
         while self.debugger.frames().first().is_some_and(|inner| inner.entered >= frame.entered) {
             self.slice(Time::NEVER)?;
         }

@@ -269,7 +269,9 @@ impl Points {
         for point in self.all.values().filter(|point| point.is_enabled) {
             let interest = &mut watch.interest;
             match &point.trigger {
-                Trigger::Code(places) => interest.instructions.extend(places.iter().map(|at| at.linear())),
+                Trigger::Code(places) => {
+                    interest.instructions_mut().extend(places.iter().map(|at| at.linear()))
+                }
                 Trigger::Write(range) => interest.writes.push(range.clone()),
                 Trigger::Read(range) => interest.reads.push(range.clone()),
                 Trigger::Access(range) => {
@@ -350,7 +352,7 @@ impl Debugger {
         let service = Service::new(code.interrupt()?, r, &mut Peek(machine))?;
         let mut ahead = self.here.clone();
         let mut watch = Watch::default();
-        watch.interest.instructions.insert(code.next().linear());
+        watch.interest.instructions_mut().insert(code.next().linear());
         while ahead.run(self.replay(), &mut watch, self.now() + SOON) == emu_machine::Stop::Observer {
             let after = &ahead.machine.cpu().registers;
             if after.ss_sp() == r.ss_sp() {
