@@ -106,6 +106,35 @@ fn a_loop_that_only_polls_for_a_key_fails_but_one_that_counts_runs_on() {
 }
 
 #[test]
+fn a_loop_that_waits_for_a_key_in_memory_fails_but_one_that_waits_for_ticks_runs_on() {
+    // xor ax, ax; mov ds, ax
+    let low_memory = Program::new().code(&[0x31, 0xC0, 0x8E, 0xD8]);
+    // mov ax, [41Ah]; cmp ax, [41Ch]; je back
+    let buffer = low_memory.clone().code(&[0xA1, 0x1A, 0x04, 0x3B, 0x06, 0x1C, 0x04, 0x74, 0xF7]).exit(3);
+    Sandbox::with(&buffer).run("game --headless").fails(&["waits for a key"]);
+    // mov [26h], cs, which hooks IRQ 1
+    let hooked = low_memory.code(&[0x8C, 0x0E, 0x26, 0x00]);
+    // cmp byte [cs:4000h], 0; je back
+    let variable = hooked.clone().code(&[0x2E, 0x80, 0x3E, 0, 0x40, 0, 0x74, 0xF8]).exit(3);
+    Sandbox::with(&variable).run("game --headless").fails(&["waits for a key"]);
+    // mov ax, [46Ch]; add ax, 2500; cmp ax, [46Ch]; jne back to the cmp
+    let ticks =
+        hooked.code(&[0xA1, 0x6C, 0x04, 0x05, 0xC4, 0x09, 0x3B, 0x06, 0x6C, 0x04, 0x75, 0xFA]).exit(3);
+    Sandbox::with(&ticks).run("game --headless").exits(3);
+}
+
+#[test]
+fn a_run_that_cannot_start_leaves_an_earlier_recording_alone() {
+    let sandbox = Sandbox::with(&Program::new().exit(0));
+    sandbox.write("best.input", "1s press A");
+    sandbox.write("taken.wav/file", "");
+    for audio in ["absent/sound.wav", "taken.wav"] {
+        sandbox.run(&format!("game --headless --record best.input --audio {audio}")).fails(&[audio]);
+        assert_eq!(sandbox.read("best.input"), "1s press A");
+    }
+}
+
+#[test]
 fn a_screenshot_has_the_modes_own_pixels() {
     let sandbox = Sandbox::with(&Program::new().fill_screen([63, 32, 1]).idle());
     sandbox.run("game --headless --for 200ms --screenshot shot.PNG").exits(0);

@@ -25,7 +25,7 @@ const TOUR_TAIL: Time = Time::from_secs(1);
 pub fn run(options: &RunOptions) -> Result<u8> {
     let mut game = Game::new(options.program.as_deref(), &options.machine.mount)?;
     let script = options.input.as_deref().map(session::read_script).transpose()?;
-    [&options.screenshot, &options.save_state, &options.video]
+    [&options.screenshot, &options.save_state, &options.video, &options.audio, &options.record]
         .into_iter()
         .flatten()
         .try_for_each(|file| check_folder_exists(file))?;
@@ -62,10 +62,11 @@ pub fn run(options: &RunOptions) -> Result<u8> {
             session.machine.now()
         );
     }
-    options.record.as_deref().map_or(Ok(()), |path| session.record_input(path))?;
-    options.audio.as_deref().map_or(Ok(()), |path| session.record_audio(path))?;
+    // What is likeliest to fail comes first, so that it costs no earlier file.
     session.videos.is_live = display.is_some();
     options.video.as_deref().map_or(Ok(()), |path| session.videos.start(path, &mut session.machine))?;
+    options.audio.as_deref().map_or(Ok(()), |path| session.record_audio(path))?;
+    options.record.as_deref().map_or(Ok(()), |path| session.record_input(path))?;
 
     session.prints = display.as_ref().is_none_or(|display| !display.covers_console());
 

@@ -28,6 +28,15 @@ pub fn read_script(path: &Path) -> Result<Script> {
     read_text(path)?.parse().with_context(|| path.display().to_string())
 }
 
+/// The script of a command that takes no screenshots.
+pub fn read_keys(path: &Path) -> Result<Script> {
+    let script = read_script(path)?;
+    if script.screenshots().next().is_some() {
+        tracing::warn!("{}: only `ibidem run` takes a script's screenshots", path.display());
+    }
+    Ok(script)
+}
+
 /// How `game` starts: as the options say, or else as the script does.
 pub fn setup(game: &Game, options: &MachineOptions, script: &Script) -> Result<Setup> {
     let stdin = options.stdin.as_deref().map(read_stdin).transpose()?;
@@ -165,7 +174,7 @@ impl Session {
                 self.game.label,
                 self.machine.now()
             );
-            if needs_an_end && key_wait.is_endless(&self.machine) {
+            if needs_an_end && key_wait.is_endless(&self.machine, &self.game.drives) {
                 return Err(self.no_key_can_come());
             }
         }

@@ -87,7 +87,7 @@ pub fn compare(options: &CompareOptions) -> Result<u8> {
 
 fn open(options: &CompareOptions) -> Result<([Program; 2], Comparison)> {
     ensure!(options.load_state.len() <= 2, "--load-state can be given once for each side, and no more");
-    let script = options.input.as_deref().map(session::read_script).transpose()?;
+    let script = options.input.as_deref().map(session::read_keys).transpose()?;
     let (mut a, mut b) = (
         Game::new(Some(&options.a), &options.machine.mount)?,
         Game::new(Some(&options.b), &options.machine.mount)?,

@@ -67,7 +67,7 @@ pub fn debug(options: &DebugOptions) -> Result<u8> {
 /// The program, stopped at its start.
 fn open(options: &DebugOptions) -> Result<(Debugger, Game)> {
     let mut game = Game::new(options.program.as_deref(), &options.machine.mount)?;
-    let script = options.input.as_deref().map(session::read_script).transpose()?.unwrap_or_default();
+    let script = options.input.as_deref().map(session::read_keys).transpose()?.unwrap_or_default();
     let setup = session::setup(&game, &options.machine, &script)?;
     let machine =
         states::Start::new(&mut game, &options.machine, &setup, &script, options.load_state.as_deref())?
