@@ -139,7 +139,8 @@ impl Leader {
             self.last_chance = now;
             let time = time.filter(|_| !matches!(look, Look::Input | Look::Keystroke));
             let (at_look, was_seen) = (look != Look::Blocked, look.is_at_keys());
-            self.give_input(held, Due { time, key_polls, at_look, when_idle, was_seen });
+            let at_keystroke = look == Look::Keystroke;
+            self.give_input(held, Due { time, key_polls, at_look, when_idle, was_seen, at_keystroke });
         }
         if let Some(clock) = fresh {
             self.close(clock);

@@ -52,6 +52,8 @@ pub struct Due {
     pub when_idle: bool,
     /// The leader got it as it looked at the keyboard, and so cannot have missed it.
     pub was_seen: bool,
+    /// That look found a keystroke. Such looks are not counted, so no other input may come at one.
+    pub at_keystroke: bool,
 }
 
 /// Ticks that the leader's handler was given at one poll.

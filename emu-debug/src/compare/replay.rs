@@ -197,9 +197,10 @@ impl Replay {
         let is_idle = held.look == Look::Nothing;
         let input = self.input_due().zip(self.inputs.front()).filter(|(due, _)| {
             let is_counted = key_polls >= due.key_polls;
+            let is_too_soon = held.look == Look::Keystroke && !due.at_keystroke && self.hurry.is_none();
             held.look == Look::Blocked
                 || is_idle && due.when_idle
-                || is_counted && due.at_look && held.look.is_at_keys()
+                || is_counted && due.at_look && held.look.is_at_keys() && !is_too_soon
                 || (is_counted || self.hurry.is_some()) && !is_idle && due.time.is_some_and(has_come)
         });
         let beat = match self.beats.front() {
