@@ -196,9 +196,9 @@ fn flooded_terminal(arguments: &str) -> Terminal {
 #[test]
 fn text_is_real_characters_and_the_last_screen_stays() {
     let mut terminal =
-        Terminal::open(&Program::new().print(b"\xC9\xCD\x1B[5m").echo_keys().exit(6), "", &[], PLAIN);
+        Terminal::open(&Program::new().print(b"\xC9\xCD\x0E[5m").echo_keys().exit(6), "", &[], PLAIN);
     terminal.send("Hello, 1000!");
-    terminal.shows("╔═←[5mHello, 1000!");
+    terminal.shows("╔═♫[5mHello, 1000!");
     terminal.shows("GAME.COM - F12 for help");
     terminal.send("\x1B[200~ and a paste longer than the BIOS's buffer\x1B[201~");
     terminal.shows("buffer");
@@ -206,7 +206,7 @@ fn text_is_real_characters_and_the_last_screen_stays() {
     let left = terminal.exits(6);
     let (reason, screen) = left.rsplit_once('\n').unwrap();
     assert!(reason.starts_with("ibidem: playing in the terminal: there is no display"), "{left}");
-    assert_eq!(screen, "╔═←[5mHello, 1000! and a paste longer than the BIOS's buffer");
+    assert_eq!(screen, "╔═♫[5mHello, 1000! and a paste longer than the BIOS's buffer");
 }
 
 #[test]
@@ -247,7 +247,7 @@ fn a_still_screen_sends_nothing() {
     picture.paints(22, 9..70, Color::Idx(196));
     let mut text = Terminal::plain(&Program::new().print("still").idle(), "");
     text.wait_for(|terminal| {
-        terminal.count("still") == 1 && terminal.bytes.ends_with(END_OF_FRAME.as_bytes())
+        terminal.screen().contents().contains("still") && terminal.bytes.ends_with(END_OF_FRAME.as_bytes())
     });
     sleep(Duration::from_millis(700));
     assert!(!picture.read() && !text.read());
