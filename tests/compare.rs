@@ -89,3 +89,42 @@ fn errors_exit_with_two_and_say_what_to_do() {
         assert!(message.contains(words), "{message}");
     }
 }
+
+#[test]
+fn a_state_that_waits_for_a_key_can_be_compared_from() {
+    let sandbox = pair(&Program::new().echo_keys().exit(0), &Program::new().echo_keys().exit(0));
+    sandbox.write("keys", "2s type a\n3s press Esc");
+    sandbox.run("a --headless --for 1s --save-state waiting").exits(0);
+    assert_eq!(
+        parse(&sandbox.run("compare a a --load-state waiting --input keys --json").exits(0))["steps"],
+        2
+    );
+}
+
+#[test]
+fn a_recording_is_compared_past_its_end() {
+    let halts = Program::new().print("a").int(0x16, 0).code(&[0xF4; 40]);
+    let sandbox = pair(&halts.clone().exit(0), &halts.exit(1));
+    sandbox.write("recording", "1s press Space\n1.5s end");
+    assert_eq!(parse(&sandbox.run("compare a b --input recording --json").exits(1))["first"]["kind"], "exit");
+}
+
+#[test]
+fn sweeps_clicks_samples_and_blinking_are_output() {
+    let speaker = |mode| Program::new().out(0x43, &[mode]).out(0x61, &[3]);
+    let sweep = |high| speaker(0xB6).out(0x42, &[1, high, 2, high, 3, 9]).out(0x61, &[0]);
+    let clicks = |count| Program::new().out(0x61, &[2, 0].repeat(count));
+    let samples = |width| speaker(0x90).out(0x42, &[width; 20]).out(0x61, &[0]);
+    // mov bx, attribute; mov cx, 1
+    let letter = |attribute| Program::new().code(&[0xBB, attribute, 0, 0xB9, 1, 0]).int(0x10, 0x0941);
+    for (a, b, kind) in [
+        (sweep(4), sweep(8), "sound"),
+        (clicks(30), clicks(0), "sound"),
+        (samples(10), samples(20), "sound"),
+        (letter(0x07), letter(0x87), "pixels"),
+    ] {
+        let sandbox = pair(&a.exit(0), &b.exit(0));
+        assert_eq!(parse(&sandbox.run("compare a b --json").exits(1))["first"]["kind"], kind);
+        sandbox.run("compare a a").exits(0);
+    }
+}

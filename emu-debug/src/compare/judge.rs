@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use emu_dos::{DosPath, Drives, text};
+use emu_vga::Format;
 
 use super::follower::{PATIENCE, SLOWER};
 use super::leader::GRACE;
-use super::output::{Contents, File, Output, Sound, Text};
+use super::output::{BLINKS, Contents, File, Output, Pulses, Sound, Text};
 use super::record::{End, Ending};
 use super::timeline::Timing;
 use super::{Difference, Ignore, Kind, SIDES, Verdict};
@@ -59,7 +60,8 @@ impl Judge {
                 .then(|| Finding("the video mode".into(), outputs.map(|it| it.screen.mode.to_string()))),
             Kind::File if ends.iter().all(|end| matches!(end.ending, Ending::Exit(_))) => self.any_file(),
             Kind::File => self.file(outputs.map(|output| &output.files), true),
-            Kind::Sound => sound(outputs.map(|it| &it.sounds[..]), is_whole),
+            Kind::Sound => pulses(outputs.map(|it| &it.pulses))
+                .or_else(|| sound(outputs.map(|it| &it.sounds[..]), is_whole)),
             Kind::Palette => {
                 entry = mismatch(&a.output.screen.palette[..], &b.output.screen.palette[..]);
                 entry.map(|entry| palette(outputs, entry))
@@ -220,6 +222,13 @@ fn sound(lists: [&[(Sound, bool)]; 2], is_whole: bool) -> Option<Finding> {
     })
 }
 
+fn pulses(pulses: [&Pulses; 2]) -> Option<Finding> {
+    let sums = pulses.map(|it| (it.count, it.widths.clone().finalize()));
+    let describe = |(count, sum)| format!("{}, checksum {sum:08X}", super::counted(count, "pulse"));
+    (pulses.iter().any(|it| it.are_audible()) && sums[0] != sums[1])
+        .then(|| Finding("the speaker's pulses".into(), sums.map(describe)))
+}
+
 fn describe_sound(sound: Option<&Sound>) -> String {
     let hertz = |divisor: u32| 1.0 / (emu_pit::CLOCK * divisor.into()).as_secs_f64();
     let tone = sound.and_then(|sound| sound.divisor).map(|it| format!("divisor {it} ({:.1} Hz)", hertz(it)));
@@ -244,8 +253,11 @@ fn pixels(outputs: [&Output; 2]) -> Option<((usize, usize), Finding)> {
         1 => format!("the pixel at x={x}, y={y}"),
         count => format!("{count} pixels, the first at x={x}, y={y}"),
     };
-    let colour = |output: &Output| {
-        output.screen.pixels.get(index).map_or("off the screen".into(), |it| format!("colour {it}"))
+    let colour = |output: &Output| match output.screen.pixels.get(index) {
+        Some(it) if output.screen.mode.format == Format::Text && it & BLINKS != 0 => {
+            format!("colour {}, blinking", it & !BLINKS)
+        }
+        it => it.map_or("off the screen".into(), |it| format!("colour {it}")),
     };
     Some(((x, y), Finding(what, outputs.map(colour))))
 }

@@ -127,7 +127,7 @@ impl Leader {
             !matches!(look, Look::Input | Look::Keystroke) || timeline.key_looks_in_a_row >= KEY_LOOP;
         let when_idle = look == Look::Nothing;
         let time = (fresh.is_none() && !when_idle).then_some(now);
-        let key_polls = timeline.key_polls;
+        let (key_polls, key_turns) = (timeline.key_polls, timeline.key_turns);
         if is_steady {
             self.give_ticks(held, Due { time, when_idle, ..Due::default() });
         }
@@ -138,9 +138,14 @@ impl Leader {
         if takes_input && look != Look::Clock(Clock::Shared) {
             self.last_chance = now;
             let time = time.filter(|_| !matches!(look, Look::Input | Look::Keystroke));
-            let (at_look, was_seen) = (look != Look::Blocked, look.is_at_keys());
+            // Builds differ in how often they read a handler's variable, so what comes at a clock goes by that alone.
+            let key_polls = if matches!(look, Look::Clock(_)) { 0 } else { key_polls };
+            let (at_look, was_seen) = (!matches!(look, Look::Blocked | Look::Clock(_)), look.is_at_keys());
             let at_keystroke = look == Look::Keystroke;
-            self.give_input(held, Due { time, key_polls, at_look, when_idle, was_seen, at_keystroke });
+            self.give_input(
+                held,
+                Due { time, key_polls, key_turns, at_look, when_idle, was_seen, at_keystroke },
+            );
         }
         if let Some(clock) = fresh {
             self.close(clock);

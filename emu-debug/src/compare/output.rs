@@ -7,13 +7,21 @@ use emu_core::Time;
 use emu_dos::{Change, DosPath, Drives, Entry, Report};
 use emu_machine::Machine;
 use emu_machine::adlib::Note;
-use emu_vga::{Colour, Mode, Palette, Picture, Revision};
+use emu_vga::{Cell, Colour, Format, Mode, Palette, Picture, Revision, TextScreen};
 
 use super::record::Trail;
 use super::{Ignore, Kind};
 
-/// A sound that is over before the next wait must last this long to count.
+/// A sound that is over before the next wait must last this long to count, unless it is a tone that was set on
+/// purpose. Shorter ones come and go while the chips are being set up.
 const AUDIBLE: Time = Time::from_millis(2);
+/// Fewer pulses than this in a step are only how one build turns its tones on and off.
+const LEAST_PULSES: u64 = 16;
+/// Bits of port 61h.
+const GATE: u8 = 1;
+const SPEAKER_DATA: u8 = 2;
+/// Added to the pixels of blinking text, which otherwise has only sixteen values.
+pub const BLINKS: u8 = 0x80;
 const MOST_SOUNDS: usize = 1 << 16;
 /// Of one step's text. The rest is compared by its checksum.
 const MOST_TEXT: usize = 1 << 16;
@@ -22,6 +30,19 @@ const MOST_TEXT: usize = 1 << 16;
 pub struct Sound {
     pub divisor: Option<u32>,
     pub notes: Vec<Note>,
+}
+
+/// Sound that is no tone: the speaker switched by hand, and samples played as one-shots of the timer.
+#[derive(Clone, Default)]
+pub struct Pulses {
+    pub count: u64,
+    pub widths: crc32fast::Hasher,
+}
+
+impl Pulses {
+    pub fn are_audible(&self) -> bool {
+        self.count >= LEAST_PULSES
+    }
 }
 
 #[derive(Clone, Default)]
@@ -71,6 +92,9 @@ impl Screen {
     pub fn picture(&self) -> Picture {
         let (Mode { width, height, .. }, mut pixels) = (self.mode, self.pixels.to_vec());
         pixels.resize(width * height, 0);
+        if self.mode.format == Format::Text {
+            pixels.iter_mut().for_each(|pixel| *pixel &= !BLINKS);
+        }
         Picture { width, height, pixels, palette: *self.palette }
     }
 }
@@ -81,6 +105,7 @@ pub struct Output {
     pub screen: Screen,
     /// Each in turn, from the one that the step began with, and whether it lasted.
     pub sounds: Vec<(Sound, bool)>,
+    pub pulses: Pulses,
     pub console: Text,
     pub files: BTreeMap<DosPath, File>,
 }
@@ -95,6 +120,9 @@ pub struct Recorder {
     before: Screen,
     pixels_differ: bool,
     sound_since: Time,
+    port_b: u8,
+    /// Counter 2 was last set to a mode that gives one pulse for each count.
+    is_one_shot: bool,
     /// What has been written since the last look, and whether it is a new directory.
     written: BTreeMap<DosPath, bool>,
     /// The files that are written and still open, and what each other written file was closed with.
@@ -110,10 +138,18 @@ impl Recorder {
         Self {
             ignore,
             revision: machine.video().revision(),
-            now: Output { screen: before.clone(), sounds, console: Text::default(), files: BTreeMap::new() },
+            now: Output {
+                screen: before.clone(),
+                sounds,
+                pulses: Pulses::default(),
+                console: Text::default(),
+                files: BTreeMap::new(),
+            },
             before,
             pixels_differ: false,
             sound_since: machine.now(),
+            port_b: machine.pit().port_b(),
+            is_one_shot: false,
             written: BTreeMap::new(),
             open: BTreeSet::new(),
             closed: BTreeMap::new(),
@@ -122,12 +158,27 @@ impl Recorder {
     }
 
     /// Follows a write to the speaker or the AdLib.
-    pub fn listen(&mut self, machine: &Machine) {
+    pub fn listen(&mut self, machine: &Machine, port: u16, value: u8) {
+        if !self.ignore.heeds(Kind::Sound) {
+            return;
+        }
+        let (port_b, pulses) = (machine.pit().port_b(), &mut self.now.pulses);
+        let switched = std::mem::replace(&mut self.port_b, port_b) ^ port_b;
+        let is_on = port_b & SPEAKER_DATA != 0;
+        match port {
+            0x43 => self.is_one_shot = value & 0b1100 == 0,
+            0x42 if self.is_one_shot && is_on => {
+                pulses.count += 1;
+                pulses.widths.update(&[value]);
+            }
+            _ => pulses.count += u64::from(switched & (GATE | SPEAKER_DATA) == SPEAKER_DATA && !is_on),
+        }
         let (sound, sounds) = (sound(machine, &self.ignore), &mut self.now.sounds);
         if let Some((_, lasted)) = sounds.last_mut().filter(|(last, _)| *last != sound) {
             *lasted |= machine.now() - std::mem::replace(&mut self.sound_since, machine.now()) >= AUDIBLE;
             sounds.truncate(MOST_SOUNDS);
-            sounds.push((sound, false));
+            let is_meant = port == 0x42 && sound.divisor.is_some();
+            sounds.push((sound, is_meant));
         }
     }
 
@@ -207,6 +258,7 @@ impl Recorder {
         self.pixels_differ
             || self.files_differ
             || now.console.length > 0
+            || now.pulses.are_audible()
             || now.screen.mode != *mode && self.ignore.heeds(Kind::Mode)
             || now.sounds.first().map(|it| &it.0) != now.sounds.last().map(|it| &it.0)
             || now.screen.palette != *palette
@@ -220,7 +272,7 @@ impl Recorder {
         let now = &mut self.now;
         self.before = now.screen.clone();
         now.sounds.drain(..now.sounds.len().saturating_sub(1));
-        (now.console, now.files) = Default::default();
+        (now.pulses, now.console, now.files) = Default::default();
         (self.pixels_differ, self.files_differ) = (false, false);
     }
 }
@@ -239,8 +291,22 @@ fn pixels(machine: &Machine, ignore: &Ignore) -> Vec<u8> {
         return Vec::new();
     }
     let mut picture = machine.screenshot();
+    if let Some(text) = machine.video().text_screen() {
+        mark_blinking(&mut picture, &text);
+    }
     ignore.blank(&mut picture.pixels, picture.width);
     picture.pixels
+}
+
+fn mark_blinking(picture: &mut Picture, text: &TextScreen) {
+    let (width, height) = (picture.width / text.columns, picture.height / text.rows.max(1));
+    // Where bit 7 does not blink, it brightens the background.
+    let blinks = |cell: &Cell| cell.attribute >> 4 != cell.background && cell.foreground != cell.background;
+    for (index, cell) in text.cells.iter().enumerate().filter(|(_, cell)| blinks(cell)) {
+        let rows = picture.pixels.chunks_mut(picture.width).skip(index / text.columns * height).take(height);
+        let dots = rows.flat_map(|row| row.iter_mut().skip(index % text.columns * width).take(width));
+        dots.filter(|dot| **dot == cell.foreground).for_each(|dot| *dot |= BLINKS);
+    }
 }
 
 fn palette(machine: &Machine, ignore: &Ignore) -> Palette {

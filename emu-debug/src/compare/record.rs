@@ -46,6 +46,8 @@ pub struct Due {
     /// The first from this position on that has this many polls of the keyboard before it.
     pub time: Option<Time>,
     pub key_polls: u64,
+    /// It is not given early until there have been this many turns to the keyboard.
+    pub key_turns: u64,
     /// A look at the keyboard with that many before it, at whatever position.
     pub at_look: bool,
     /// Whenever it has gone long without polling.
@@ -54,6 +56,12 @@ pub struct Due {
     pub was_seen: bool,
     /// That look found a keystroke. Such looks are not counted, so no other input may come at one.
     pub at_keystroke: bool,
+}
+
+impl Due {
+    pub fn is_at_clock(&self) -> bool {
+        !self.was_seen && !self.when_idle
+    }
 }
 
 /// Ticks that the leader's handler was given at one poll.

@@ -13,8 +13,12 @@ use super::watch::{Alarms, Held, Look};
 /// What came in the middle of a wait is given this much sooner, lest the wait end a poll early and miss it.
 /// Two waits that end this close together are the same.
 pub const EARLY: Time = Time::from_micros(300);
+/// The clocks then jump ahead, which must not pass over a retrace.
+const EARLY_FOR_BEAM: Time = Time::from_micros(20);
 /// A wait that outlasts the leader's by this much is a longer wait.
 const LATE: Time = Time::from_millis(1);
+/// Input that the leader got at a clock comes this much later to a program that only looks at the keyboard.
+const OVERDUE: Time = Time::from_millis(20);
 /// No more of a long step is read while this much is in hand.
 const WINDOW: usize = 8192;
 /// When the window is full, waits this far behind are taken to have no match.
@@ -150,7 +154,8 @@ impl Replay {
         let key_polls = self.side.timeline().key_polls;
         let input_time =
             input.and_then(|due| due.time.filter(|_| self.hurry.is_some() || key_polls >= due.key_polls));
-        let times = [input_time, self.timed_beat().map(|(time, _)| time), Some(limit)];
+        let at_clock = self.inputs.front().filter(|it| it.due.is_at_clock()).map(|it| it.clocks.time);
+        let times = [input_time, at_clock, self.timed_beat().map(|(time, _)| time), Some(limit)];
         let counted =
             input.filter(|due| due.at_look || due.key_polls > key_polls).map(|due| match due.at_look {
                 true => due.key_polls,
@@ -161,7 +166,7 @@ impl Replay {
         let position =
             times.into_iter().flatten().chain(input.and_then(|due| due.time.filter(|_| is_close))).min();
         self.side.watch.alarms = Alarms {
-            position: position.map_or(Time::NEVER, |time| time - EARLY),
+            position: position.map_or(Time::NEVER, |time| time - early(self.side.watch.last_look)),
             key_polls: if wants_first_look { 0 } else { counted.unwrap_or(u64::MAX) },
             blocked: input.is_some(),
             owed: if self.leader_defers { [self.outlasts_at(), Time::NEVER] } else { [Time::ZERO; 2] },
@@ -179,7 +184,9 @@ impl Replay {
             return;
         }
         let timeline = self.side.timeline();
-        let (position, key_polls) = (timeline.position(self.side.now()), timeline.key_polls);
+        let (position, key_polls, key_turns) =
+            (timeline.position(self.side.now()), timeline.key_polls, timeline.key_turns);
+        let is_turning = timeline.key_looks_in_a_row == 0;
         // What came in the leader's next wait on this clock is not yet due, unless ours goes on regardless.
         let next_wait = match held.look {
             Look::Clock(clock) => self.waits[clock as usize].front().map(|mark| mark.clocks.time),
@@ -188,14 +195,25 @@ impl Replay {
         let early = if held.look == Look::Clock(Clock::Ticks) && held.reads_at.is_some() {
             Time::ZERO
         } else {
-            EARLY
+            early(held.look)
         };
         let has_come = |time: Time| match next_wait {
             Some(next) if time >= next => position >= time + LATE,
             _ => position + early >= time,
         };
         let is_idle = held.look == Look::Nothing;
-        let input = self.input_due().zip(self.inputs.front()).filter(|(due, _)| {
+        let input = self.input_due().zip(self.inputs.front()).filter(|(due, input)| {
+            if due.is_at_clock() && matches!(held.look, Look::Input | Look::Keystroke) {
+                let is_next_turn =
+                    is_turning && key_turns >= due.key_turns && position + EARLY >= input.clocks.time;
+                return is_next_turn || position >= input.clocks.time + OVERDUE;
+            } else if due.is_at_clock()
+                && held.look != Look::Blocked
+                && key_turns < due.key_turns
+                && position < input.clocks.time + EARLY
+            {
+                return false;
+            }
             let is_counted = key_polls >= due.key_polls;
             let is_too_soon = held.look == Look::Keystroke && !due.at_keystroke && self.hurry.is_none();
             held.look == Look::Blocked
@@ -299,6 +317,8 @@ impl Replay {
 
     /// Gives the program, in order, all the ticks and input that the leader had by `time`.
     fn catch_up(&mut self, time: Time, held: Held) {
+        let (position, follows_beam) =
+            (self.side.position(), self.side.timeline().wait(Clock::Retrace).polls > 0);
         loop {
             let input_time = self.inputs.front().map_or(Time::NEVER, |input| input.clocks.time);
             let clocks =
@@ -314,7 +334,9 @@ impl Replay {
                 } else {
                     return;
                 };
-            self.set_clocks(clocks, held);
+            // A beam that was set back could show one retrace twice.
+            let is_late = follows_beam && (clocks.time..clocks.time + OVERDUE).contains(&position);
+            self.set_clocks(if is_late { clocks.at(position) } else { clocks }, held);
         }
     }
 
@@ -344,6 +366,10 @@ impl Replay {
         (self.matched, self.leader_defers, self.hurry, self.unseen, self.has_strayed) = Default::default();
         self.held = Some(held);
     }
+}
+
+fn early(look: Look) -> Time {
+    if look == Look::Clock(Clock::Retrace) { EARLY_FOR_BEAM } else { EARLY }
 }
 
 fn was_looked_for(due: Due) -> bool {

@@ -60,12 +60,14 @@ pub struct Side {
 
 impl Side {
     pub fn new(mut machine: Machine, drives: Drives, ignore: Arc<Ignore>, follows: bool) -> Self {
+        // A state from a report is cued to repeat the comparison that it came from.
+        machine.clear_cues();
         machine.cue(Cue::Withhold(true));
         machine.dos_mut().set_reporting(true);
         let mut watch = Watch::new(Timeline::new(machine.cpu().model().clock, follows, machine.now()));
         let programs = machine.dos().programs().iter().map(|program| program.path.clone());
         Arc::make_mut(&mut watch.trail).programs.extend(programs);
-        Self {
+        let mut side = Self {
             recorder: Recorder::new(&machine, ignore),
             activity: ((0, 0), machine.now()),
             machine,
@@ -74,11 +76,13 @@ impl Side {
             cues: None,
             hooks: Hooks::default(),
             known: BTreeMap::new(),
-            is_hooking: true,
+            is_hooking: false,
             ticks: 0,
             next_spin_test: Time::ZERO,
             is_spinning: false,
-        }
+        };
+        side.follow_hooks();
+        side
     }
 
     pub fn now(&self) -> Time {
@@ -99,7 +103,8 @@ impl Side {
 
     pub fn run(&mut self, until: Time) -> Halt {
         loop {
-            if self.is_hooking && !polls::is_in_service(&self.machine.cpu().registers) {
+            let cpu = self.machine.cpu();
+            if self.is_hooking && (cpu.is_halted() || !polls::is_in_service(&cpu.registers)) {
                 self.follow_hooks();
             }
             let now = self.now();
@@ -124,8 +129,8 @@ impl Side {
         let stop = self.machine.run_until(until, &self.drives, Some(&mut self.watch));
         let reasons = &mut self.watch.reasons;
         self.is_hooking |= std::mem::take(&mut reasons.hook);
-        if std::mem::take(&mut reasons.sound) {
-            self.recorder.listen(&self.machine);
+        if let Some((port, value)) = reasons.sound.take() {
+            self.recorder.listen(&self.machine, port, value);
             self.watch.is_touched = true;
         }
         if self.watch.reasons.tick.is_some() {

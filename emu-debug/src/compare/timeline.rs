@@ -156,6 +156,8 @@ pub struct Timeline {
     pub key_looks: u64,
     /// Those since a clock was polled.
     pub key_looks_in_a_row: u64,
+    /// How often it has turned from a clock to the keyboard, which builds agree on better than on their looks.
+    pub key_turns: u64,
     /// The waiting at the step's first look at the keyboard, and at the last key after that.
     key_wait: Option<(Waiting, Waiting)>,
 }
@@ -286,6 +288,7 @@ impl Timeline {
         self.key_wait.get_or_insert((self.timing.waiting, self.timing.waiting));
         self.key_polls += u64::from(counts);
         self.key_looks += 1;
+        self.key_turns += u64::from(self.key_looks_in_a_row == 0);
         self.key_looks_in_a_row += 1;
     }
 
@@ -334,6 +337,7 @@ impl Timeline {
         time(&mut self.timing.waiting.total, before.timing.waiting.total);
         count(&mut self.key_polls, before.key_polls);
         count(&mut self.key_looks, before.key_looks);
+        count(&mut self.key_turns, before.key_turns);
         count(&mut self.key_looks_in_a_row, before.key_looks_in_a_row);
         polls(&mut self.polls_since_pause, before.polls_since_pause);
         for (wait, was) in self.waits.iter_mut().zip(&before.waits) {
@@ -360,6 +364,6 @@ impl Timeline {
         self.timing = Timing { start: now, ..Timing::default() };
         self.waits = Default::default();
         (self.key_polls, self.key_looks, self.key_looks_in_a_row, self.key_wait) = (0, 0, 0, None);
-        (self.lone_before, self.polls_since_pause) = (0, 0);
+        (self.key_turns, self.lone_before, self.polls_since_pause) = (0, 0, 0);
     }
 }

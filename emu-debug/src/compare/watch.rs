@@ -79,7 +79,8 @@ pub struct Reasons {
     pub poll: Option<Held>,
     /// The timer's interrupt has been entered, and whether that woke the program from a halt of its own.
     pub tick: Option<bool>,
-    pub sound: bool,
+    /// A write that bears on the sound: its port and its value.
+    pub sound: Option<(u16, u8)>,
     pub hook: bool,
     pub resumed: bool,
     /// Whether the program turned out to be spinning.
@@ -251,8 +252,8 @@ impl Watch {
                     vectors().any(|it| address < it.end && it.start < address + size.bytes());
             }
             Event::PortWrite { port: PIC_COMMAND, .. } => self.is_in_answer = false,
-            Event::PortWrite { port, .. } if is_sound(event) => {
-                self.reasons.sound = true;
+            Event::PortWrite { port, value, .. } if is_sound(event) => {
+                self.reasons.sound = Some((port, value as u8));
                 self.port_b_read_at.take_if(|_| port == PORT_B);
             }
             Event::Interrupt { vector, source: Source::Hardware, .. } => {
@@ -267,7 +268,7 @@ impl Watch {
             _ => {}
         }
         let Reasons { tick, sound, hook, spin, .. } = self.reasons;
-        tick.is_some() || sound || hook || spin.is_some()
+        tick.is_some() || sound.is_some() || hook || spin.is_some()
     }
 }
 

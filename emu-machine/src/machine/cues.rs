@@ -93,6 +93,10 @@ impl Machine {
         self.cues.extend(cues);
     }
 
+    pub fn clear_cues(&mut self) {
+        self.cues.clear();
+    }
+
     /// Carries out the cues that are due, and gives the time of the next.
     #[inline]
     pub(super) fn take_due_cues(&mut self) -> Time {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use emu_core::Time;
-use emu_debug::compare::{Comparison, Ignore, Outcome, Verdict, explore};
+use emu_debug::compare::{Comparison, Ignore, Outcome, TAIL, Verdict, explore};
 use emu_debug::symbols::Symbols;
 use emu_machine::script::{Origin, Script};
 use emu_machine::{Machine, Setup};
@@ -125,7 +125,7 @@ fn open(options: &CompareOptions) -> Result<([Program; 2], Comparison)> {
     let comparison = Comparison {
         machines,
         drives: [a.drives.clone(), b.drives.clone()],
-        limit: options.duration.or(script.stop.filter(|_| !options.live)),
+        limit: options.duration.or(script.stop.filter(|&stop| !options.live && stop > script.end() + TAIL)),
         script,
         ignore: Arc::new(Ignore(options.ignore.clone())),
     };

@@ -233,16 +233,7 @@ impl Game {
         };
         match self.pace {
             Pace::Delay => delay(a, 30 * 2386)?,
-            Pace::Retrace => {
-                a.mov(dx, 0x3DA)?;
-                for leaves_retrace in [true, false] {
-                    let mut poll = a.create_label();
-                    a.set_label(&mut poll)?;
-                    a.in_(al, dx)?;
-                    a.test(al, 8)?;
-                    if leaves_retrace { a.jnz(poll) } else { a.jz(poll) }?;
-                }
-            }
+            Pace::Retrace => retrace(a)?,
             Pace::TickCount => until_it_changes(a, &|a| a.mov(dx, word_ptr(0x6C).fs()))?,
             Pace::TickService => until_it_changes(a, &|a| service(a, 0x1A, 0))?,
             Pace::OwnTimer => until_it_changes(a, &|a| a.mov(dx, word_ptr(TICKS)))?,
@@ -264,17 +255,22 @@ impl Game {
     }
 }
 
-/// Looks at its own handler's last key until that is A going down, waits for longer than the key is held, and exits.
-pub fn menu() -> (emu_machine::Machine, emu_dos::Drives) {
+/// Looks at its own handler's last key until that is A going down, waits for longer than the key is held, and exits
+/// with its count of retraces.
+/// With `looks` it waits for a retrace, and then reads the key so many times, in each round.
+pub fn menu(looks: Option<usize>) -> (emu_machine::Machine, emu_dos::Drives) {
     let start = |a: &mut CodeAssembler| {
         let mut again = a.create_label();
         a.mov(dx, u32::from(ON_KEY))?;
         service(a, 0x21, 0x2509)?;
         a.set_label(&mut again)?;
-        a.cmp(byte_ptr(LAST_KEY), 0x1E)?;
+        looks.map_or(Ok(()), |_| a.inc(bp).and_then(|()| retrace(a)))?;
+        (0..looks.unwrap_or(1)).try_for_each(|_| a.cmp(byte_ptr(LAST_KEY), 0x1E))?;
         a.jne(again)?;
         delay(a, 80 * 2386)?;
-        service(a, 0x21, 0x4C00)
+        a.xchg(ax, bp)?;
+        a.mov(ah, 0x4C)?;
+        a.int(0x21)
     };
     crate::guest::load(&[(0x100, &start), (ON_KEY, &on_key)])
 }
@@ -298,6 +294,17 @@ fn compute(a: &mut CodeAssembler, rounds: u32) -> Assembled {
     a.set_label(&mut again)?;
     a.dec(ecx)?;
     a.jnz(again)
+}
+
+fn retrace(a: &mut CodeAssembler) -> Assembled {
+    a.mov(dx, 0x3DA)?;
+    [true, false].into_iter().try_for_each(|leaves_retrace| {
+        let mut poll = a.create_label();
+        a.set_label(&mut poll)?;
+        a.in_(al, dx)?;
+        a.test(al, 8)?;
+        if leaves_retrace { a.jnz(poll) } else { a.jz(poll) }
+    })
 }
 
 /// As Borland's does it. SI counts the wraps that are left, and CX is the count to reach after them.

@@ -100,7 +100,23 @@ fn a_slower_or_faster_build_is_the_same_however_it_waits_and_reads_keys() {
 
 #[test]
 fn a_release_that_comes_after_the_last_look_at_the_keys_stays_there() {
-    assert_eq!(run(&of_loaded([game::menu(), game::menu()])).verdict, Verdict::Same);
+    assert_eq!(run(&of_loaded([None; 2].map(game::menu))).verdict, Verdict::Same);
+}
+
+#[test]
+fn a_key_comes_in_the_same_frame_however_often_its_variable_is_read() {
+    // All through one frame, so that some come just after a look
+    for (looks, micros) in [[1, 2], [2, 1]].into_iter().cycle().zip((40_000..54_500).step_by(140)) {
+        let script = format!("{micros}us down a").parse().unwrap();
+        let comparison = Comparison { script, ..of_loaded(looks.map(Some).map(game::menu)) };
+        assert_eq!(run(&comparison).verdict, Verdict::Same, "{looks:?} at {micros}");
+    }
+}
+
+#[test]
+fn no_retrace_is_lost_to_the_ticks_that_come_in_a_long_wait() {
+    let script = "3s down a".parse().unwrap();
+    assert_eq!(run(&Comparison { script, ..of_loaded([Some(1); 2].map(game::menu)) }).verdict, Verdict::Same);
 }
 
 #[test]
