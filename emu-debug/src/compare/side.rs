@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use emu_core::{Flags, Time};
+use emu_core::{Flags, Observer, Time};
 use emu_dos::Drives;
 use emu_machine::{Clocks, Cue, Hooks, Key, Machine, Signal, Stop, polls};
 
@@ -12,7 +12,7 @@ use super::handlers::{Handler, Spin, Trace, Variables};
 use super::output::Recorder;
 use super::record::{End, Ending};
 use super::timeline::{Clock, Timeline};
-use super::watch::{Held, Look, Watch};
+use super::watch::{Blind, Held, Look, Watch};
 
 const INSTANT: Time = Time::from_ticks(1);
 /// The run is looked at this often even if it never polls. The instants are fixed, so slicing cannot move them.
@@ -290,7 +290,11 @@ impl Side {
         if has_returned {
             // The trap and the IRET
             for _ in 0..2 {
-                self.machine.run_until(self.now() + INSTANT, &self.drives, None);
+                self.machine.run_until(
+                    self.now() + INSTANT,
+                    &self.drives,
+                    Some(&mut Blind(self.watch.interest())),
+                );
             }
             if traced.zip(trace).is_some_and(|(handler, trace)| self.watch.variables.learn(handler, trace)) {
                 self.watch.follow_variables();

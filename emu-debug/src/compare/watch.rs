@@ -290,6 +290,19 @@ fn is_sound(event: Event) -> bool {
     }
 }
 
+/// Stands in for a watch and heeds nothing. A run with another interest would empty the CPU's cache of blocks.
+pub struct Blind<'a>(pub &'a Interest);
+
+impl Observer for Blind<'_> {
+    fn interest(&self) -> &Interest {
+        self.0
+    }
+
+    fn observe(&mut self, _: Event, _: &Moment<'_>) -> ControlFlow<()> {
+        Continue(())
+    }
+}
+
 impl Observer for Watch {
     fn interest(&self) -> &Interest {
         &self.interest
